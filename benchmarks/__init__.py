@@ -1,0 +1,1 @@
+"""Benchmarks of accuracy, speed and memory. Run ``python -m benchmarks --help``."""

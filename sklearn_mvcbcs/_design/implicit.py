@@ -1,0 +1,88 @@
+"""A sparse matrix or an operator, standardised without being formed."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator
+
+from .._engine.layout import Array
+from .._engine.standardise import CONSTANT
+from .base import Design, Scaling
+
+_BLOCK_ENTRIES = 2**19
+
+
+def _sparse_moments(matrix: Any, weights: Array, shares: Array) -> tuple[Array, Array]:
+    """Return the columns' means and centred norms from a CSR matrix's entries."""
+    n_columns, column = matrix.shape[1], matrix.indices
+    means = matrix.T @ shares if len(shares) else np.zeros(n_columns, matrix.dtype)
+    entry_weights = np.repeat(weights, np.diff(matrix.indptr))
+    sizes = np.bincount(column, np.abs(matrix.data), n_columns)
+    sizes[sizes == 0] = 1  # Dividing by them keeps the squares from overflowing.
+    deviations = np.abs(matrix.data - means[column]) / sizes[column]
+    stored = np.bincount(column, entry_weights * deviations**2, n_columns)
+    weight_of_zeros = weights.sum() - np.bincount(column, entry_weights, n_columns)
+    weight_of_zeros[np.bincount(column, minlength=n_columns) == len(weights)] = 0
+    implied = np.maximum(weight_of_zeros, 0) * np.abs(means / sizes) ** 2
+    return means, sizes * np.sqrt(stored + implied)
+
+
+def _operator_moments(
+    operator: LinearOperator, weights: Array, shares: Array
+) -> tuple[Array, Array]:
+    """Return the columns' means and centred norms, from min(M, N) products."""
+    n_rows, n_columns = operator.shape
+    means = operator.rmatvec(shares).conj() if len(shares) else np.zeros(n_columns)
+    squares = np.zeros(n_columns)
+    n_probes, step = min(n_rows, n_columns), 1 + _BLOCK_ENTRIES // max(n_rows, n_columns)
+    for first in range(0, n_probes, step):
+        probes = np.eye(n_probes, min(step, n_probes - first), -first)
+        part = slice(first, first + step)
+        if n_rows < n_columns:
+            deviations = operator.rmatmat(probes) - means.conj()[:, None]
+            squares += (deviations * deviations.conj()).real @ weights[part]
+        else:
+            deviations = operator.matmat(probes) - means[part]
+            squares[part] = weights @ (deviations * deviations.conj()).real
+    norms = np.sqrt(squares)
+    # A transform leaves rounding error where a column should be zero.
+    norms[norms < 1e-14 * norms.max()] = 0
+    return means, norms
+
+
+class ImplicitDesign(Design):
+    """Applies the user's matrix, and standardises on the way in and out."""
+
+    def __init__(
+        self, matrix: Any, weights: Array, centre: bool, dtype: np.dtype[Any]
+    ) -> None:
+        self.dtype = dtype
+        shares, total_weight = self._set_rows(weights, centre)
+        if sparse.issparse(matrix):
+            matrix = sparse.csr_array(matrix, dtype=dtype, copy=True)
+            matrix.sum_duplicates()
+            means, norms = _sparse_moments(matrix, weights, shares)
+            self._adjoint = matrix.T.conj(copy=False)
+        else:
+            means, norms = _operator_moments(matrix, weights, shares)
+            self._adjoint = matrix.H
+        self._matrix = matrix
+        rounding = CONSTANT * self.n_rows * np.abs(means) * self.roots.max()
+        live = np.flatnonzero(~(norms <= rounding))
+        self.scaling = Scaling(means.astype(dtype), live, norms[live], total_weight)
+        self.columns = np.empty((0, self.n_rows), dtype)
+
+    def _centred(self, vectors: Array) -> Array:
+        return vectors - (vectors @ self.level)[:, None] * self.level
+
+    def apply(self, coefs: Array) -> Array:
+        """Return ``Phi @ coef`` for each row of ``coefs``."""
+        raw = np.zeros((self._matrix.shape[1], len(coefs)), self.dtype)
+        raw[self.scaling.live] = (coefs / self.scaling.norms).T
+        return self._centred((self._matrix @ raw).T * self.roots)
+
+    def correlate(self, vectors: Array) -> Array:
+        """Return ``Phi' @ vector`` for each row of ``vectors``."""
+        raw = self._adjoint @ (self._centred(vectors) * self.roots).T
+        return np.ascontiguousarray(raw[self.scaling.live].T / self.scaling.norms)

@@ -1,0 +1,53 @@
+"""How the engine is compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered so that they vectorise; infinities keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "nsz"},
+}
+
+
+def compiled(function: Function) -> Function:
+    """Make a function part of the engine.
+
+    It may not allocate. That spares reference counting on every array of the
+    tuples it takes, which would cost more than most of these functions do.
+    """
+    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
+
+
+def counted(function: Function) -> Function:
+    """Make a function part of the engine that calls BLAS or Python."""
+    return cast(Function, register_jitable(_nrt=True, **_OPTIONS)(function))
+
+
+def _digest() -> str:
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    text = b"".join(source.read_bytes() for source in sources)
+    checked = str(numba.config.BOUNDSCHECK).encode()  # type: ignore[attr-defined]
+    return hashlib.sha256(text + checked).hexdigest()[:12]
+
+
+_DIGEST = _digest()
+
+
+def entry_point(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it on disk."""
+    # numba's cache notices neither a changed callee nor bounds checking, so the
+    # name that it files the code under has to.
+    function.__qualname__ += f"_{_DIGEST}"
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # No folder is writable: compile in each process.
+        dispatcher.enable_caching()
+    return cast(Function, dispatcher)

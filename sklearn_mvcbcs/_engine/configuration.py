@@ -1,0 +1,77 @@
+"""One configuration on its own: its metric, its mean (eq. 7), and draws from it."""
+
+import math
+
+from .compiler import compiled
+from .layout import Configuration, Matrix, Model, Target
+from .matrix import account, locate
+from .metric import feature_term, fit_term, gain_of, pivot_of, size_term, slab_prior
+from .random import unit_noise
+from .vectors import energy, inner, square
+
+
+@compiled
+def _back_substitute(config: Configuration, size: int, draw: bool) -> None:
+    vector = config.coef if draw else config.mean
+    for k in range(size - 1, -1, -1):
+        row = config.cholesky[k]
+        value = vector[k] / row[k].real
+        vector[k] = value
+        for i in range(k):
+            vector[i] -= row[i] * value
+
+
+@compiled
+def solve(
+    gram: Matrix, model: Model, config: Configuration, target: Target
+) -> tuple[float, float]:
+    """Find the mean of the active coefficients, and return eq. 5 and its Q.
+
+    ``config.cholesky`` is left holding the conjugate of L.
+    """
+    size = model.state.size
+    features = config.features[:size]
+    misfit, log_weight = model.state.whitened_energy, 0.0
+    for k in range(size):
+        feature, slab, row = features[k], config.slabs[k], config.cholesky[k]
+        gram_row = gram.cache[locate(gram, features, k)]
+        for i in range(k):
+            above = config.cholesky[i]
+            product = gram_row[features[i]].conjugate() - inner(above[:i], row)
+            row[i] = product / above[i].real
+        slack = target.diagonal[feature] - energy(row[:k])
+        overlap = target.overlap[feature] - inner(row[:k], config.mean)
+        ridge, mean = slab_prior(model, slab, feature)
+        pivot = pivot_of(slack, ridge)
+        row[k] = math.sqrt(pivot)
+        config.mean[k] = (overlap + mean * ridge) / row[k].real
+        misfit -= gain_of(slack, overlap, mean, 1 / pivot)
+        log_weight += size_term(model, k) + feature_term(
+            model, slab, feature, ridge / pivot
+        )
+        account(gram, 0.5 * k * k + 100.0)
+    _back_substitute(config, size, False)
+    return log_weight + fit_term(model, misfit), max(misfit, 0.0)
+
+
+@compiled
+def draw_coefficients(model: Model, config: Configuration) -> float:
+    """Draw the coefficients after ``solve``, and return what the draw adds to Q."""
+    size, deviation = model.state.size, math.sqrt(model.state.noise)
+    for k in range(size):
+        config.coef[k] = deviation * unit_noise(model)
+    excess = energy(config.coef[:size])
+    _back_substitute(config, size, True)
+    for k in range(size):
+        config.coef[k] += config.mean[k]
+    return excess
+
+
+@compiled
+def prior_penalty(model: Model, config: Configuration) -> float:
+    """Return the prior's part of Q at ``config.coef``."""
+    penalty = 0.0
+    for k in range(model.state.size):
+        ridge, mean = slab_prior(model, config.slabs[k], config.features[k])
+        penalty += ridge * square(config.coef[k] - mean)
+    return penalty

@@ -1,0 +1,177 @@
+"""A configuration's Cholesky state over all features: add and drop a column."""
+
+import math
+
+from .compiler import compiled
+from .layout import Array, Configuration, Factor, Matrix, Model, Scalar, Scratch, Target
+from .matrix import account, locate
+from .metric import pivot_of, slab_prior
+from .vectors import copy, fill, square, subtract_rows
+
+
+@compiled
+def eliminate(
+    rows: Array, path: Array, feature: int, gram_row: Array, weights: Array, out: Array
+) -> None:
+    """Take from a feature's Gram row what the rows of B on ``path`` account for."""
+    for k in range(len(path)):
+        weights[k] = rows[path[k], feature].conjugate()
+    copy(gram_row, out)
+    subtract_rows(out, rows, path, weights)
+
+
+@compiled
+def absorb(
+    row: Array, scale: float, solution: Scalar, slack: Array, overlap: Array
+) -> None:
+    """Scale a new row of B, and update every candidate for it: eq. 10."""
+    for j in range(len(row)):
+        value = row[j] * scale
+        row[j] = value
+        slack[j] -= square(value)
+        overlap[j] -= value.conjugate() * solution
+
+
+@compiled
+def release(row: Array, solution: Scalar, slack: Array, overlap: Array) -> None:
+    """Undo ``absorb``."""
+    for j in range(len(row)):
+        slack[j] += square(row[j])
+        overlap[j] += row[j].conjugate() * solution
+
+
+@compiled
+def _append(
+    gram: Matrix,
+    model: Model,
+    config: Configuration,
+    factor: Factor,
+    scratch: Scratch,
+    k: int,
+) -> None:
+    feature = config.features[k]
+    ridge, mean = slab_prior(model, config.slabs[k], feature)
+    scale = 1 / math.sqrt(pivot_of(factor.slack[feature], ridge))
+    solution = (factor.overlap[feature] + mean * ridge) * scale
+    gram_row = gram.cache[locate(gram, config.features[: model.state.size], k)]
+    above, weights = scratch.counting[:k], scratch.weights
+    eliminate(factor.rows, above, feature, gram_row, weights, factor.rows[k])
+    absorb(factor.rows[k], scale, solution, factor.slack, factor.overlap)
+    factor.solution[k] = solution
+    factor.position[feature] = k
+
+    inverse_row = factor.inverse[k][: k + 1]
+    for i in range(k):
+        factor.inverse[i, k] = 0
+        weights[i] *= scale
+        inverse_row[i] = 0
+    inverse_row[k] = scale
+    subtract_rows(inverse_row, factor.inverse, above, weights)
+    account(gram, (k + 4.0) * (len(gram_row) + k))
+
+
+@compiled
+def rebuild(
+    gram: Matrix,
+    model: Model,
+    config: Configuration,
+    factor: Factor,
+    target: Target,
+    scratch: Scratch,
+) -> None:
+    """Compute the factor afresh, for the current target and hyperparameters."""
+    copy(target.diagonal, factor.slack)
+    copy(target.overlap, factor.overlap)
+    fill(factor.position, -1)
+    for k in range(model.state.size):
+        _append(gram, model, config, factor, scratch, k)
+
+
+@compiled
+def add(
+    gram: Matrix,
+    model: Model,
+    config: Configuration,
+    factor: Factor,
+    scratch: Scratch,
+    feature: int,
+    slab: int,
+) -> None:
+    """Activate a feature, or report that there is no room for it."""
+    state = model.state
+    if state.size == len(config.features):
+        state.overflow = True
+        return
+    config.features[state.size] = feature
+    config.slabs[state.size] = slab
+    state.size += 1
+    _append(gram, model, config, factor, scratch, state.size - 1)
+
+
+@compiled
+def _rotate(upper: Array, lower: Array, a: Scalar, b: Scalar) -> None:
+    for j in range(len(upper)):
+        x, y = upper[j], lower[j]
+        upper[j] = b * x - a * y
+        lower[j] = a.conjugate() * x + b.conjugate() * y
+
+
+@compiled
+def drop(model: Model, config: Configuration, factor: Factor, feature: int) -> None:
+    """Deactivate a feature: Givens rotations move it to the last row, which goes."""
+    place, last = factor.position[feature], model.state.size - 1
+    inverse, solution = factor.inverse, factor.solution
+    for k in range(place, last):
+        a, b = inverse[k, place], inverse[k + 1, place]
+        norm = math.sqrt(square(a) + square(b))
+        a, b = a * (1 / norm), b * (1 / norm)
+        _rotate(factor.rows[k], factor.rows[k + 1], a, b)
+        _rotate(inverse[k][: last + 1], inverse[k + 1], a, b)
+        _rotate(solution[k : k + 1], solution[k + 1 :], a, b)
+        for i in range(place, last):
+            inverse[k, i] = inverse[k, i + 1]
+        config.features[k], config.slabs[k] = config.features[k + 1], config.slabs[k + 1]
+        factor.position[config.features[k]] = k
+    release(factor.rows[last], solution[last], factor.slack, factor.overlap)
+    factor.position[feature] = -1
+    model.state.size = last
+
+
+@compiled
+def marginal(factor: Factor, size: int, place: int) -> tuple[Scalar, float]:
+    """Return an active coefficient's mean, and its variance over the noise's."""
+    mean: Scalar = 0.0
+    variance = 0.0
+    for k in range(place, size):
+        mean += factor.inverse[k, place].conjugate() * factor.solution[k]
+        variance += square(factor.inverse[k, place])
+    return mean, variance
+
+
+@compiled
+def as_candidate(
+    model: Model, config: Configuration, factor: Factor, feature: int
+) -> tuple[float, Scalar]:
+    """Return the slack and overlap that an active feature would have if dropped."""
+    place = factor.position[feature]
+    mean, variance = marginal(factor, model.state.size, place)
+    ridge, prior_mean = slab_prior(model, config.slabs[place], feature)
+    return 1 / variance - ridge, mean / variance - prior_mean * ridge
+
+
+@compiled
+def preview_drop(factor: Factor, size: int, place: int, scratch: Scratch) -> None:
+    """Find all slacks and overlaps without one feature, leaving the factor as it is.
+
+    They are left in ``scratch.values`` and ``scratch.row``.
+    """
+    mean, variance = marginal(factor, size, place)
+    scale = 1 / math.sqrt(variance)
+    for k in range(place, size):
+        scratch.weights[k - place] = -factor.inverse[k, place].conjugate() * scale
+    row, slack, solution = scratch.row, scratch.values, mean * scale
+    fill(row, 0.0)
+    subtract_rows(row, factor.rows, scratch.counting[place:size], scratch.weights)
+    for j in range(len(row)):
+        slack[j] = factor.slack[j] + square(row[j])
+        row[j] = factor.overlap[j] + row[j].conjugate() * solution

@@ -1,0 +1,251 @@
+"""The hyperparameters that are not given: point estimates to start from, and draws.
+
+Priors, none of which has a unit:
+
+- the rate is beta (``metric.rate_prior``), and the slabs' weights are uniform;
+- the noise variance is uniform in its logarithm;
+- a slab's variance over the noise's is inverse gamma with shape 1/2;
+- a slab's mean is Gaussian, and as wide as the whole target;
+- there is no background with probability 1/2, and otherwise the noise's share of
+  the two is the square of a uniform number.
+"""
+
+import math
+
+from .compiler import compiled
+from .layout import Configuration, Model, Spectrum, Target
+from .metric import TINY, rate_prior, slab_prior
+from .random import beta, gamma, uniform, unit_noise
+from .target import noise_floor, whitened_residual_energy
+from .vectors import square
+
+# The scale of a slab's prior. Around zero, a slab must be wider than the noise to
+# mean anything; around a learned mean, it may be nearly a point.
+SLAB_SCALE = 4.0
+_SLAB_SCALE_WITH_MEAN = 0.02
+# A background may use this share of the features' degrees of freedom. Beyond it,
+# single coefficients are plain to see, and they count as active.
+LARGEST_BACKGROUND_SHARE = 0.7
+
+_NOISE, _SCALE, _BACKGROUND, _FIRST_SLAB = range(4)
+
+
+@compiled
+def _given(model: Model, variance: float) -> float:
+    """Convert a given variance to the target's unit, with the Cauchy scale."""
+    state = model.state
+    return min(max(variance / state.unit / state.unit, TINY), 1e150) * state.scale
+
+
+@compiled
+def apply_given(model: Model) -> None:
+    """Set the variances that follow from those given and from the Cauchy scale."""
+    settings, state = model.settings, model.state
+    if not settings.learn_noise:
+        floor = noise_floor(model) * state.scale
+        state.noise = max(_given(model, settings.noise_var), floor)
+    if settings.background_var > 0:
+        state.background = _given(model, settings.background_var) / state.noise
+    for slab in range(0 if settings.learn_slab else len(model.slabs)):
+        model.slabs[slab].variance = _given(model, 1.0)
+
+
+@compiled
+def guess_hyperparameters(model: Model) -> None:
+    """Set values for a first search: a wide slab, and little noise."""
+    settings, state = model.settings, model.state
+    state.scale, state.rate = 1.0, 0.5
+    state.noise = max(3e-4 * state.energy, noise_floor(model))
+    for slab in range(len(model.slabs)):
+        record = model.slabs[slab]
+        record.weight = 1 / len(model.slabs)
+        record.mean = 0.0 if settings.learn_mean else 1 / state.unit
+    apply_given(model)
+    for slab in range(len(model.slabs) if settings.learn_slab else 0):
+        model.slabs[slab].variance = max(state.energy / 4, SLAB_SCALE * state.noise)
+
+
+@compiled
+def _slab_scale(model: Model) -> float:
+    return _SLAB_SCALE_WITH_MEAN if model.settings.learn_mean else SLAB_SCALE
+
+
+@compiled
+def _update_means(model: Model, config: Configuration, jitter: float) -> None:
+    """Move each learned mean to its conditional mean, plus ``jitter`` deviations."""
+    state = model.state
+    for slab in range(len(model.slabs) if model.settings.learn_mean else 0):
+        record = model.slabs[slab]
+        precision, total = 1 / (state.energy + TINY), 0 * model.imaginary
+        for k in range(state.size):
+            if config.slabs[k] == slab:
+                weight = model.precision[slab, config.features[k]] / record.variance
+                precision, total = precision + weight, total + weight * config.coef[k]
+        noise = jitter * unit_noise(model) / math.sqrt(precision)
+        record.mean = total * (1 / precision) + noise
+
+
+@compiled
+def _count_slabs(model: Model, config: Configuration) -> None:
+    for slab in range(len(model.slabs)):
+        model.slabs[slab].count = model.slabs[slab].scatter = 0.0
+    for k in range(model.state.size):
+        slab, feature = config.slabs[k], config.features[k]
+        deviation = config.coef[k] - slab_prior(model, slab, feature)[1]
+        model.slabs[slab].count += 1
+        model.slabs[slab].scatter += square(deviation) * model.precision[slab, feature]
+
+
+@compiled
+def split_slabs(model: Model, config: Configuration) -> None:
+    """Deal the active features out to learned slabs, by value or else by size."""
+    settings, size = model.settings, model.state.size
+    for k in range(size if settings.learn_mean or settings.learn_slab else 0):
+        rank = 0
+        for i in range(size):
+            if settings.learn_mean:
+                rank += config.mean[i].real < config.mean[k].real
+            else:
+                rank += square(config.mean[i]) < square(config.mean[k])
+        config.slabs[k] = rank * len(model.slabs) // size
+
+
+@compiled
+def estimate_hyperparameters(
+    model: Model, config: Configuration, target: Target, spectrum: Spectrum
+) -> None:
+    """Fit the hyperparameters to ``config.coef`` and its residual."""
+    settings, state = model.settings, model.state
+    if settings.learn_noise:
+        misfit = whitened_residual_energy(model, target, spectrum, state.background)
+        dof = max(settings.n_observations - state.size, 0.1 * state.size, 1.0)
+        state.noise = max(misfit / dof, noise_floor(model))
+    state.scale = 1.0
+    apply_given(model)
+    if settings.learn_rate:
+        n_chosen, n_free = state.size - len(model.forced), len(model.odds)
+        state.rate = (1 + n_chosen) / (1 + rate_prior(model) + n_free)
+    _update_means(model, config, 0.0)
+    _count_slabs(model, config)
+    for slab in range(len(model.slabs)):
+        record = model.slabs[slab]
+        record.weight = (1 + record.count) / (len(model.slabs) + state.size)
+        if settings.learn_slab:
+            least = _slab_scale(model) * state.noise / settings.half
+            record.variance = (record.scatter + least) / max(record.count, 0.5)
+
+
+@compiled
+def _background_load(model: Model, spectrum: Spectrum) -> float:
+    """Return the variance that a background of 1 adds to an average measurement."""
+    return len(spectrum.spread) / max(model.settings.n_observations, 1.0)
+
+
+@compiled
+def _total_noise(model: Model) -> float:
+    """Return the variance of the noise and a learned background together."""
+    return model.state.noise / (1 - max(model.state.background_quantile, 0.0)) ** 2
+
+
+@compiled
+def _set_coordinate(model: Model, spectrum: Spectrum, index: int, value: float) -> None:
+    """Set one variance. The total stays as the background moves: data fix it well."""
+    state = model.state
+    if index == _NOISE:
+        state.noise *= math.exp(value) / _total_noise(model)
+    elif index == _SCALE:
+        state.scale = math.exp(value)
+    elif index == _BACKGROUND:
+        noise_share = (1 - max(value, 0.0)) ** 2
+        state.noise = _total_noise(model) * noise_share
+        state.background_quantile = value
+        state.background = (1 / noise_share - 1) / _background_load(model, spectrum)
+    else:
+        model.slabs[index - _FIRST_SLAB].variance = math.exp(value)
+    apply_given(model)
+
+
+@compiled
+def _log_density(
+    model: Model, target: Target, spectrum: Spectrum, with_residual: bool
+) -> float:
+    """Return the log posterior of the variances, given the coefficients."""
+    settings, state, half = model.settings, model.state, model.settings.half
+    total = -0.5 * math.log(state.scale) - half / state.scale
+    if with_residual:
+        misfit = whitened_residual_energy(model, target, spectrum, state.background)
+        count = settings.n_observations + state.outlier_dof
+        misfit += state.outlier_penalty + (count + 1) * noise_floor(model)
+        total -= half * (count * math.log(state.noise) + misfit / state.noise)
+        total -= 1e-8 * state.noise / (state.energy + 1e20 * TINY) * settings.learn_noise
+        dof = 0.0
+        for k in range(len(spectrum.values) if state.background > 0 else 0):
+            load = state.background * spectrum.values[k]
+            total -= half * math.log(1 + load)
+            dof += load / (1 + load)
+        if settings.learn_background and dof > LARGEST_BACKGROUND_SHARE * len(model.odds):
+            return -math.inf
+    floor = _total_noise(model) + state.background * state.noise
+    for slab in range(len(model.slabs)):
+        record = model.slabs[slab]
+        variance = record.variance
+        total -= half * (record.count * math.log(variance) + record.scatter / variance)
+        if settings.learn_slab:
+            ratio = variance / floor
+            total -= 0.5 * math.log(ratio) + _slab_scale(model) / ratio
+    return total
+
+
+@compiled
+def _slice_step(
+    model: Model, target: Target, spectrum: Spectrum, index: int, value: float
+) -> None:
+    """Draw one coordinate by slice sampling, shrinking a window around ``value``."""
+    state, with_residual = model.state, index < _FIRST_SLAB
+    height = _log_density(model, target, spectrum, with_residual)
+    height += math.log(uniform(state))
+    low = value - 6 * uniform(state)
+    high = low + 6
+    if index == _BACKGROUND:
+        low, high = -1.0, 1 - 1e-4
+    for _ in range(40):
+        trial = low + (high - low) * uniform(state)
+        _set_coordinate(model, spectrum, index, trial)
+        if _log_density(model, target, spectrum, with_residual) >= height:
+            return
+        low, high = (trial, high) if trial < value else (low, trial)
+    _set_coordinate(model, spectrum, index, value)
+
+
+@compiled
+def draw_hyperparameters(
+    model: Model, config: Configuration, target: Target, spectrum: Spectrum
+) -> None:
+    """Draw the Cauchy scale and all that is learned, given ``config.coef``."""
+    settings, state = model.settings, model.state
+    if settings.learn_rate:
+        n_chosen, n_left = state.size - len(model.forced), len(model.odds) - state.size
+        state.rate = beta(state, 1.0 + n_chosen, rate_prior(model) + n_left)
+    _update_means(model, config, 1.0)
+    _count_slabs(model, config)
+    if len(model.slabs) > 1:
+        total = 0.0
+        for slab in range(len(model.slabs)):
+            model.slabs[slab].weight = gamma(state, 1 + model.slabs[slab].count)
+            total += model.slabs[slab].weight
+        for slab in range(len(model.slabs)):
+            model.slabs[slab].weight /= total
+
+    any_given = not (settings.learn_noise and settings.learn_slab)
+    for index in range(_FIRST_SLAB + len(model.slabs)):
+        if index == _NOISE and settings.learn_noise:
+            value = math.log(_total_noise(model))
+        elif index == _SCALE and settings.cauchy and any_given:
+            value = math.log(state.scale)
+        elif index == _BACKGROUND and settings.learn_background and state.whitening:
+            value = state.background_quantile
+        elif index >= _FIRST_SLAB and settings.learn_slab:
+            value = math.log(model.slabs[index - _FIRST_SLAB].variance)
+        else:
+            continue
+        _slice_step(model, target, spectrum, index, value)

@@ -1,0 +1,151 @@
+"""The engine's one view of the measurement matrix: products, and Gram rows.
+
+A dense matrix is applied here. Any other is applied by a Python object, through
+the same call that lets a long fit notice Ctrl-C.
+"""
+
+from typing import Protocol
+from weakref import WeakValueDictionary
+
+import numba
+import numpy as np
+
+from .compiler import compiled, counted
+from .layout import Array, Matrix, Record
+from .vectors import fill, subtract_rows
+
+PAUSE, GRAM_ROWS, SUBTRACT_COLUMNS, CORRELATE = range(4)
+_WORK_BETWEEN_PAUSES = 5e8  # Multiply-adds: a tenth of a second or so.
+
+
+class Server(Protocol):
+    """What answers the engine's requests."""
+
+    def serve(self, request: int, which: Array, values: Array, out: Array) -> None:
+        """Carry out one request."""
+
+
+SERVERS: WeakValueDictionary[int, Server] = WeakValueDictionary()
+
+
+def _serve(handle: int, request: int, which: Array, values: Array, out: Array) -> None:
+    SERVERS[handle].serve(request, which, values, out)
+
+
+@counted
+def _ask(handle: int, request: int, which: Array, values: Array, out: Array) -> None:
+    with numba.objmode():
+        _serve(handle, request, which, values, out)
+
+
+@counted
+def _multiply(left: Array, columns: Array, out: Array) -> None:
+    if len(left) == 1:
+        np.dot(columns, left[0], out[0])
+    else:
+        np.dot(left, columns.T, out)
+
+
+@compiled
+def account(matrix: Matrix, work: float) -> None:
+    """Count work done, and now and then give Python a turn to handle signals."""
+    state: Record = matrix.state
+    state.work += work
+    if state.work > _WORK_BETWEEN_PAUSES:
+        state.work = 0.0
+        _ask(state.handle, PAUSE, matrix.wanted, matrix.cache[0], matrix.cache[0])
+
+
+@compiled
+def forget(matrix: Matrix) -> None:
+    """Empty the cache."""
+    fill(matrix.slot, -1)
+    fill(matrix.owner, -1)
+    matrix.state.cursor = 0
+
+
+@compiled
+def fetch(matrix: Matrix, count: int) -> None:
+    """Cache the Gram rows of the first ``count`` wanted features, over the oldest."""
+    state = matrix.state
+    if state.cursor + count > len(matrix.cache):
+        state.cursor = 0
+    first = state.cursor
+    state.cursor += count
+    for k in range(count):
+        if matrix.owner[first + k] >= 0:
+            matrix.slot[matrix.owner[first + k]] = -1
+        matrix.owner[first + k] = matrix.wanted[k]
+        matrix.slot[matrix.wanted[k]] = first + k
+
+    if len(matrix.columns) == 0:
+        place = matrix.cache[first]
+        _ask(state.handle, GRAM_ROWS, matrix.wanted[:count], place, place)
+        return
+    for k in range(count):
+        column, left = matrix.columns[matrix.wanted[k]], matrix.gathered[k]
+        for i in range(len(left)):
+            left[i] = column[i].conjugate()
+        for i in range(len(matrix.row_weights)):
+            left[i] *= matrix.row_weights[i]
+    _multiply(matrix.gathered[:count], matrix.columns, matrix.cache[first : first + count])
+    state.work += (count + 4.0) * matrix.columns.size / 4
+
+
+@compiled
+def locate(matrix: Matrix, features: Array, k: int) -> int:
+    """Return the slot of ``features[k]``'s row; a miss fetches the next ones too."""
+    if matrix.slot[features[k]] < 0:
+        count = 0
+        for later in range(k, len(features)):
+            if matrix.slot[features[later]] < 0 and count < len(matrix.wanted):
+                matrix.wanted[count] = features[later]
+                count += 1
+        fetch(matrix, count)
+    return matrix.slot[features[k]]
+
+
+@compiled
+def fetch_likely(matrix: Matrix, feature: int, priority: Array, least: float) -> None:
+    """Cache a feature's row, and those of highest ``priority`` above ``least``.
+
+    A pass over a large matrix costs little more for many rows than for one.
+    """
+    wanted = matrix.wanted
+    wanted[0] = feature
+    count = 1
+    for j in range(len(priority) if len(wanted) > 1 else 0):
+        if priority[j] > least and matrix.slot[j] < 0 and j != feature:
+            count = min(count + 1, len(wanted))
+            place = count - 1
+            while place > 1 and priority[wanted[place - 1]] < priority[j]:
+                wanted[place] = wanted[place - 1]
+                place -= 1
+            wanted[place] = j
+            if count == len(wanted):
+                least = priority[wanted[count - 1]]
+    fetch(matrix, count)
+
+
+@compiled
+def subtract_columns(matrix: Matrix, features: Array, coef: Array, out: Array) -> None:
+    """Subtract ``Phi[:, features] @ coef`` from ``out``."""
+    if len(matrix.columns) == 0:
+        _ask(matrix.state.handle, SUBTRACT_COLUMNS, features, coef, out)
+    else:
+        subtract_rows(out, matrix.columns, features, coef)
+
+
+@compiled
+def correlate(matrix: Matrix, rows: Array, values: Array, out: Array) -> None:
+    """Add ``Phi[rows]' @ values`` to ``out``."""
+    if len(matrix.columns) == 0:
+        _ask(matrix.state.handle, CORRELATE, rows, values, out)
+        return
+    for j in range(len(out)):
+        column = matrix.columns[j]
+        total = out[j]
+        for k in range(len(rows)):
+            total += column[np.uint64(rows[k])].conjugate() * values[k]
+        out[j] = total
+    matrix.state.work += 4.0 * len(out) * len(rows)

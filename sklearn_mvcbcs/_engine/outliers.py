@@ -1,0 +1,213 @@
+"""Wild measurements: each row may carry a shift of its own.
+
+This is the dictionary [Phi, I], except that the second part's coefficients are
+drawn and taken off the target, not summed out. The Gram matrix then never changes,
+and the cost is linear in the rows. A shift is Student t with 2 degrees of freedom:
+Gaussian, with a variance of ``ratio`` times the noise's, where ratio is inverse
+gamma with shape 1 and scale ``state.outlier_ratio``.
+"""
+
+import math
+
+from .compiler import compiled
+from .layout import Array, Matrix, Model, Outliers, Scratch, Spectrum, Target
+from .matrix import correlate
+from .random import beta, gamma, uniform, unit_noise
+from .target import noise_floor, remove_level, rotate
+from .vectors import bounded_exp, copy, energy, fill, inner, square
+
+# The outlier rate is Beta(1, RATE_PRIOR). The scale of the ratios has the density
+# x^(-3/2) above LEAST_RATIO, so that an outlier stands clear of the noise.
+RATE_PRIOR = 20.0
+LEAST_RATIO = 12.0
+_LARGEST_RATE = 0.5
+
+
+@compiled
+def suspect_outliers(model: Model, target: Target) -> None:
+    """Set the noise from the median residual, so that wild rows stand out at once."""
+    state, residual = model.state, target.residual
+    # Bisection on a log scale finds a median without sorting.
+    high = math.log(state.residual_energy + noise_floor(model))
+    low = high - 64
+    for _ in range(9):
+        middle = (low + high) / 2
+        cut, n_below = math.exp(middle), 0
+        for i in range(len(residual)):
+            n_below += square(residual[i]) < cut
+        low, high = (low, middle) if 2 * n_below > len(residual) else (middle, high)
+    median_of_unit_noise = 0.455 if model.settings.half < 1 else 0.693
+    fitted_share = min(state.size / len(residual), 0.9)
+    noise = math.exp(high) / median_of_unit_noise / (1 - fitted_share)
+    if model.settings.learn_noise:
+        state.noise = max(noise, noise_floor(model))
+    else:
+        state.noise = max(noise, state.noise)
+    state.outlier_rate = max(state.outlier_rate, 0.05)
+    state.outlier_ratio = 2 * LEAST_RATIO
+
+
+@compiled
+def _draw_shifts(
+    gram: Matrix, model: Model, target: Target, spectrum: Spectrum, outliers: Outliers
+) -> int:
+    """Draw each row's shift, with the intercept and the background summed out."""
+    state, half = model.state, model.settings.half
+    rank = len(spectrum.values) if state.background > 0 else 0
+    rotated, kept = target.rotated_residual, gram.row_weights
+    prior_odds = state.outlier_rate / (1 - state.outlier_rate)
+    drift, n_changed = 0 * model.imaginary, 0
+    for i in outliers.order:
+        count = outliers.counts[i]
+        if count == 0:
+            continue
+        pull = target.residual[i] - target.level[i] * drift
+        precision = 1 - target.level[i] ** 2
+        for k in range(rank):
+            direction = spectrum.directions[i, k]
+            pull -= direction * (1 - kept[k]) * rotated[k]
+            precision -= square(direction) * (1 - kept[k])
+        precision = max(precision, 1e-12)
+
+        shift, was_wild = outliers.observed[i] - target.cleaned[i], outliers.ratio[i] > 0
+        if was_wild:
+            spread = state.outlier_ratio + half * square(shift) / (state.noise * count)
+            ratio = spread / gamma(state, 1 + half)
+        else:
+            ratio = state.outlier_ratio / -math.log(uniform(state))
+        pivot = precision + 1 / ratio
+        occam = 1 / (ratio * pivot)
+        odds = prior_odds * (math.sqrt(occam) if half < 1 else occam)
+        exponent = half * square(pull + precision * shift) / (pivot * state.noise)
+        if count > 1:
+            odds = bounded_exp(exponent + count * math.log(odds))
+        else:
+            odds *= bounded_exp(exponent) if exponent < 120 else math.inf
+        chance = 1 - 1 / (1 + odds)
+        outliers.probs[i] += chance
+
+        if uniform(state) < chance:
+            outliers.ratio[i] = ratio
+            change = (shift / ratio - pull) / pivot
+            change += math.sqrt(state.noise / pivot) * unit_noise(model)
+            target.cleaned[i] += change
+        elif was_wild:
+            outliers.ratio[i], change = 0.0, shift
+            target.cleaned[i] = outliers.observed[i]
+        else:
+            continue
+        target.residual[i] += change
+        drift += target.level[i] * change
+        for k in range(len(rotated) if state.whitening else 0):
+            rotated[k] += spectrum.directions[i, k].conjugate() * change
+        outliers.changed[n_changed], outliers.change[n_changed] = i, change
+        n_changed += 1
+    return n_changed
+
+
+@compiled
+def _draw_outlier_prior(model: Model, target: Target, outliers: Outliers) -> None:
+    state = model.state
+    n_wild, n_all, inverse_ratios = 0.0, 0.0, 0.0
+    state.n_outliers, state.outlier_penalty = 0, 0.0
+    for i in range(len(outliers.ratio)):
+        n_all += outliers.counts[i]
+        if outliers.ratio[i] > 0:
+            state.n_outliers += 1
+            n_wild += outliers.counts[i]
+            inverse_ratios += 1 / outliers.ratio[i]
+            shift = outliers.observed[i] - target.cleaned[i]
+            state.outlier_penalty += square(shift) / outliers.ratio[i]
+    # A shift is one more Gaussian term; the copies that it stands for drop out.
+    state.outlier_dof = 2 * state.n_outliers - n_wild
+    rate = beta(state, 1 + n_wild, RATE_PRIOR + n_all - n_wild)
+    if rate < _LARGEST_RATE:
+        state.outlier_rate = rate
+    if state.n_outliers == 0:
+        state.outlier_ratio = LEAST_RATIO / uniform(state) ** 2
+        return
+    # Gamma(n - 1/2) is Gamma(n + 1/2) times a power of a uniform number.
+    shape = state.n_outliers - 0.5
+    ratio = gamma(state, shape + 1) * uniform(state) ** (1 / shape) / inverse_ratios
+    if ratio > LEAST_RATIO:
+        state.outlier_ratio = ratio
+
+
+@compiled
+def _measure_cleaned(
+    plain: Matrix,
+    model: Model,
+    target: Target,
+    spectrum: Spectrum,
+    outliers: Outliers,
+    scratch: Scratch,
+    n_changed: int,
+) -> None:
+    """Update the cleaned target's energy and correlations after a change to it."""
+    state, centred = model.state, outliers.change
+    rows, values = outliers.changed[:n_changed], outliers.change[:n_changed]
+    level, total = inner(target.level, target.cleaned), 0.0
+    for i in range(len(centred)):
+        total += square(target.cleaned[i] - level * target.level[i])
+    state.energy = total
+    if n_changed == len(centred) or energy(values) > 1e4 * total:
+        # Subtracting so large a change would leave only its rounding error.
+        copy(target.cleaned, centred)
+        fill(target.correlations, 0.0)
+        rows, values = scratch.counting[: len(centred)], centred
+    correlate(plain, rows, values, target.correlations)
+    if state.whitening:
+        rotate(target, spectrum, scratch)
+
+
+@compiled
+def update_outliers(
+    plain: Matrix,
+    gram: Matrix,
+    model: Model,
+    target: Target,
+    spectrum: Spectrum,
+    outliers: Outliers,
+    scratch: Scratch,
+) -> None:
+    """Draw the outliers and their prior, given the residual of the coefficients."""
+    n_changed = _draw_shifts(gram, model, target, spectrum, outliers)
+    _draw_outlier_prior(model, target, outliers)
+    model.state.n_outlier_draws += 1
+    for i in range(len(target.cleaned)):
+        outliers.average[i] += target.cleaned[i]
+    if n_changed:
+        remove_level(target)
+        model.state.residual_energy = energy(target.residual)
+        _measure_cleaned(plain, model, target, spectrum, outliers, scratch, n_changed)
+
+
+@compiled
+def restart_outlier_sums(model: Model, outliers: Outliers) -> None:
+    """Leave the draws so far out of the averages."""
+    model.state.n_outlier_draws = 0
+    fill(outliers.probs, 0.0)
+    fill(outliers.average, 0.0)
+
+
+@compiled
+def average_outliers(
+    plain: Matrix,
+    model: Model,
+    target: Target,
+    spectrum: Spectrum,
+    outliers: Outliers,
+    scratch: Scratch,
+    probs: Array,
+) -> None:
+    """Report the outliers' probabilities, and clean the target by their mean shifts."""
+    share, n_changed = 1 / model.state.n_outlier_draws, 0
+    for i in range(len(probs)):
+        probs[i] = min(outliers.probs[i] * share, 1.0)
+        change = outliers.average[i] * share - target.cleaned[i]
+        if square(change) > 1e-26 * square(target.cleaned[i]):
+            target.cleaned[i] += change
+            outliers.changed[n_changed], outliers.change[n_changed] = i, change
+            n_changed += 1
+    if n_changed:
+        _measure_cleaned(plain, model, target, spectrum, outliers, scratch, n_changed)

@@ -1,0 +1,120 @@
+"""Finding a good configuration, and hyperparameters that suit it."""
+
+import math
+
+from .compiler import compiled
+from .configuration import solve
+from .factor import rebuild
+from .hyperparameters import (
+    apply_given,
+    estimate_hyperparameters,
+    guess_hyperparameters,
+    split_slabs,
+)
+from .layout import Factor, Model, Tree, Work
+from .message_passing import propose_by_message_passing
+from .outliers import suspect_outliers, update_outliers
+from .target import find_residual, whiten, whitened_residual_energy
+from .tree_search import load_node, search
+from .vectors import copy, energy, square
+
+PATIENCE = 12.0  # How far below its best level, in log probability, a search goes on.
+_MAX_SEARCHES = 8
+_MAX_SETTLING_STEPS = 40
+
+
+@compiled
+def settle(work: Work, with_outliers: bool, least_steps: int) -> float:
+    """Fit the hyperparameters, and the outliers, to the current configuration.
+
+    Returns the configuration's metric.
+    """
+    plain, gram, model, config, _, target, outliers, spectrum, scratch = work
+    state, score = model.state, 0.0
+    for step in range(_MAX_SETTLING_STEPS):
+        before = state.noise
+        score = solve(gram, model, config, target)[0]
+        copy(config.mean[: state.size], config.coef)
+        find_residual(plain, model, config, target, spectrum)
+        if step == 0:
+            split_slabs(model, config)
+        if with_outliers:
+            if step == 0:
+                suspect_outliers(model, target)
+            update_outliers(plain, gram, model, target, spectrum, outliers, scratch)
+        estimate_hyperparameters(model, config, target, spectrum)
+        whiten(gram, model, target, spectrum)
+        if step >= least_steps + min(state.n_outliers, 2) and state.noise > 0.9 * before:
+            break
+    return score
+
+
+@compiled
+def search_and_settle(work: Work, tree: Tree) -> int:
+    """Search until new hyperparameters and outliers stop paying; return the best node."""
+    _, gram, model, config, _, target, _, spectrum, scratch = work
+    settings, state = model.settings, model.state
+    # A search that trusted a given noise would spend features on the outliers.
+    learn_noise = settings.learn_noise
+    settings.learn_noise = learn_noise or state.robust
+    guess_hyperparameters(model)
+    whiten(gram, model, target, spectrum)
+    best = 0
+    for _ in range(_MAX_SEARCHES):
+        best = search(gram, model, target, tree, scratch, PATIENCE)[0]
+        load_node(model, config, tree.nodes, best, scratch.path)
+        settle(work, state.robust, 1)
+        misfit = whitened_residual_energy(model, target, spectrum, state.background)
+        if state.overflow or misfit >= 0.6 * tree.nodes[best].misfit:
+            break
+    settings.learn_noise = learn_noise
+    apply_given(model)
+    whiten(gram, model, target, spectrum)
+    return best
+
+
+@compiled
+def _background_evidence(model: Model, factor: Factor) -> float:
+    """Return the score test for a background, in standard deviations.
+
+    Noise leaves each inactive column an overlap of variance noise * slack. Many small
+    coefficients leave more, and this shows without the spectrum.
+    """
+    state, n_observations = model.state, max(model.settings.n_observations, 1.0)
+    excess, variance = 0.0, 1e-12
+    for j in range(len(factor.slack)):
+        if factor.position[j] < 0:
+            excess += square(factor.overlap[j]) / state.noise - factor.slack[j]
+            variance += factor.slack[j] ** 2
+    # Correlated columns repeat one another, beyond the N / M of random ones.
+    echo = energy(factor.rows[0]) if state.size else 0.0
+    repeats = max(echo - len(factor.slack) / n_observations, 1.0)
+    return excess / math.sqrt(variance * repeats / model.settings.half)
+
+
+@compiled
+def looks_hard(work: Work) -> bool:
+    """Say whether the search may have missed a sparse signal, or a dense tail."""
+    _, gram, model, config, factor, target, _, _, scratch = work
+    settings, state = model.settings, model.state
+    if not settings.spectrum_allowed or state.energy == 0:
+        return False
+    rebuild(gram, model, config, factor, target, scratch)
+    evidence = _background_evidence(model, factor)
+    if not settings.spectrum_cheap:
+        return evidence > 3.5
+    unexplained = state.noise * settings.n_observations / state.energy
+    load = state.size / max(settings.n_observations, 1.0)
+    crowded = load > 0.12 and unexplained > 0.005
+    return evidence > 2 or unexplained > 0.15 or crowded or load > 0.3
+
+
+@compiled
+def try_message_passing(work: Work, tree: Tree, best: int) -> None:
+    """Start from message passing's configuration, if it beats the search's best."""
+    _, gram, model, config, factor, target, _, spectrum, scratch = work
+    score = solve(gram, model, config, target)[0]
+    propose_by_message_passing(gram, model, config, factor, target, spectrum, scratch, 0.25)
+    if settle(work, False, 1) < score:
+        load_node(model, config, tree.nodes, best, scratch.path)
+        settle(work, False, 1)

@@ -1,0 +1,173 @@
+"""The beam search of section 3.2."""
+
+import math
+
+import numpy as np
+
+from .compiler import compiled
+from .factor import absorb, eliminate
+from .layout import Array, Configuration, Matrix, Model, Scratch, Target, Tree
+from .matrix import account, fetch_likely
+from .metric import (
+    bound_changes,
+    feature_term,
+    fit_term,
+    gain_of,
+    pivot_of,
+    size_term,
+    slab_prior,
+)
+from .random import scramble
+from .vectors import copy
+
+
+@compiled
+def _trace(nodes: Array, node: int, path: Array) -> int:
+    """Write the nodes from the first level down to ``node``, and count them."""
+    depth, ancestor = 0, node
+    while ancestor > 0:
+        depth, ancestor = depth + 1, nodes[ancestor].parent
+    for k in range(depth - 1, -1, -1):
+        path[k] = node
+        node = nodes[node].parent
+    return depth
+
+
+@compiled
+def load_node(
+    model: Model, config: Configuration, nodes: Array, node: int, path: Array
+) -> None:
+    """Make a node's configuration the current one."""
+    model.state.size = _trace(nodes, node, path)
+    for k in range(model.state.size):
+        config.features[k] = nodes[path[k]].feature
+        config.slabs[k] = nodes[path[k]].slab
+
+
+@compiled
+def _make_room(level: Array, key: np.uint64, score: float) -> int:
+    """Return a free place for a child in a sorted level, or -1 for a duplicate."""
+    for k in range(len(level)):
+        if level[k].key == key and level[k].score > -math.inf:
+            return -1
+    place = len(level) - 1
+    while place > 0 and level[place - 1].score < score:
+        level[place] = level[place - 1]
+        place -= 1
+    return place
+
+
+@compiled
+def _offer_children(
+    model: Model,
+    nodes: Array,
+    parent: int,
+    path: Array,
+    slack: Array,
+    overlap: Array,
+    bounds: Array,
+    level: Array,
+) -> None:
+    """Put a node's children into the next level, where they are among its best."""
+    source = nodes[parent]
+    size_change = size_term(model, len(path))
+    first, last = 0, len(bounds)
+    if len(path) < len(model.forced):
+        first = model.forced[len(path)]
+        last = first + 1
+    for slab in range(len(model.slabs)):
+        bound_changes(model, slab, slack, overlap, source.misfit, bounds)
+        for k in range(len(path)):
+            bounds[nodes[path[k]].feature] = -math.inf
+        least = level[-1].score - source.score - size_change
+        for j in range(first, last):
+            if bounds[np.uint64(j)] <= least:
+                continue
+            ridge, mean = slab_prior(model, slab, j)
+            inverse_pivot = 1 / pivot_of(slack[j], ridge)
+            gain = gain_of(slack[j], overlap[j], mean, inverse_pivot)
+            misfit = max(source.misfit - gain, 0.0)
+            log_weight = source.log_weight + size_change
+            log_weight += feature_term(model, slab, j, ridge * inverse_pivot)
+            score = log_weight + fit_term(model, misfit)
+            if not score > level[-1].score:
+                continue
+            key = source.key ^ scramble(np.uint64(slab * len(bounds) + j))
+            place = _make_room(level, key, score)
+            if place >= 0:
+                child = level[place]
+                child.parent, child.feature, child.slab, child.key = parent, j, slab, key
+                child.misfit, child.log_weight, child.score = misfit, log_weight, score
+                least = level[-1].score - source.score - size_change
+
+
+@compiled
+def _activate(
+    gram: Matrix, model: Model, tree: Tree, scratch: Scratch, path: Array
+) -> int:
+    """Compute the candidates of the node that ends ``path``; return where they are."""
+    node, n_buffers = tree.nodes[path[-1]], len(tree.slack)
+    # Two levels of K nodes take turns in 2 K buffers.
+    here, above = (path[-1] - 1) % n_buffers, (node.parent - 1) % n_buffers
+    slack, overlap, feature = tree.slack[here], tree.overlap[here], node.feature
+    copy(tree.slack[above], slack)
+    copy(tree.overlap[above], overlap)
+    ridge, mean = slab_prior(model, node.slab, feature)
+    if gram.slot[feature] < 0:
+        bound_changes(model, node.slab, slack, overlap, node.misfit, scratch.values)
+        fetch_likely(gram, feature, scratch.values, -math.inf)
+    scale = 1 / math.sqrt(pivot_of(slack[feature], ridge))
+    solution = (overlap[feature] + mean * ridge) * scale
+    row, gram_row = tree.rows[path[-1]], gram.cache[gram.slot[feature]]
+    eliminate(tree.rows, path[:-1], feature, gram_row, scratch.weights, row)
+    absorb(row, scale, solution, slack, overlap)
+    return here
+
+
+@compiled
+def search(
+    gram: Matrix,
+    model: Model,
+    target: Target,
+    tree: Tree,
+    scratch: Scratch,
+    patience: float,
+) -> tuple[int, int]:
+    """Grow the tree, and return its best node and its number of nodes.
+
+    Each level keeps the K configurations of highest metric. The search stops at
+    ``max_active``, or at a level that is ``patience`` below the best so far. Nodes
+    that are not configurations in their own right get a score of minus infinity.
+    """
+    nodes, width = tree.nodes, model.settings.beam_width
+    root = nodes[0]
+    root.key, root.log_weight, root.misfit = 0, 0.0, model.state.whitened_energy
+    root.score = fit_term(model, root.misfit)
+    copy(target.diagonal, tree.slack[-1])
+    copy(target.overlap, tree.overlap[-1])
+    best, first, end = 0, 0, 1
+    for depth in range(model.settings.max_active):
+        if depth == len(scratch.path):
+            model.state.overflow = True
+            break
+        level, path = nodes[end : end + width], scratch.path[:depth]
+        for k in range(width):
+            level[k].score = -math.inf
+        for parent in range(first, end):
+            if nodes[parent].score == -math.inf:
+                break
+            _trace(nodes, parent, path)
+            here = _activate(gram, model, tree, scratch, path) if depth else -1
+            slack, overlap = tree.slack[here], tree.overlap[here]
+            _offer_children(
+                model, nodes, parent, path, slack, overlap, scratch.values, level
+            )
+            account(gram, len(slack) * (depth + 20.0) + 50.0 * width)
+            if depth < len(model.forced):
+                nodes[parent].score = -math.inf
+        if level[0].score > nodes[best].score:
+            best = end
+        first, end = end, end + width
+        if level[0].score <= nodes[best].score - patience:
+            break
+    return best, end

@@ -1,0 +1,86 @@
+"""Small numerical loops, written so that they vectorise and compile quickly."""
+
+import numpy as np
+
+from .compiler import compiled
+from .layout import Array, Scalar
+
+
+@compiled
+def square(value: Scalar) -> float:
+    """Return the squared modulus."""
+    return (value * value.conjugate()).real
+
+
+@compiled
+def energy(vector: Array) -> float:
+    """Return the squared norm."""
+    total = 0.0
+    for i in range(len(vector)):
+        total += square(vector[i])
+    return total
+
+
+@compiled
+def inner(left: Array, right: Array) -> Scalar:
+    """Return the inner product, conjugating ``left``."""
+    total: Scalar = 0.0
+    for i in range(len(left)):
+        total += left[i].conjugate() * right[i]
+    return total
+
+
+@compiled
+def copy(source: Array, out: Array) -> None:
+    """Copy a vector. Slice assignment takes seconds to compile."""
+    for i in range(len(source)):
+        out[i] = source[i]
+
+
+@compiled
+def fill(out: Array, value: Scalar) -> None:
+    """Set every element of a vector."""
+    for i in range(len(out)):
+        out[i] = value
+
+
+@compiled
+def subtract_rows(out: Array, rows: Array, which: Array, weights: Array) -> None:
+    """Subtract ``weights[k] * rows[which[k]]`` from ``out`` for every k.
+
+    This is the engine's hottest loop. Four rows at a time save loads and stores.
+    """
+    n_grouped = len(which) // 4 * 4
+    for k in range(0, n_grouped, 4):
+        a, b = rows[which[k]], rows[which[k + 1]]
+        c, d = rows[which[k + 2]], rows[which[k + 3]]
+        wa, wb, wc, wd = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+        for i in range(len(out)):
+            out[i] -= wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
+    for k in range(n_grouped, len(which)):
+        a, wa = rows[which[k]], weights[k]
+        for i in range(len(out)):
+            out[i] -= wa * a[i]
+
+
+@compiled
+def bounded_exp(x: float) -> float:
+    """Return exp(x) to 2e-7 or better, with x clipped to [-120, 120].
+
+    The library's exponential is a call, which no loop can vectorise.
+    """
+    x = -120.0 if x < -120.0 else x
+    x = 120.0 if x > 120.0 else x
+    t = x * (1 / 512)
+    y = 1 / 120 + t * (1 / 720 + t * (1 / 5040))
+    y = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * y))))
+    for _ in range(9):
+        y *= y
+    return y
+
+
+@compiled
+def log_below(x: float) -> float:
+    """Return a lower bound on log(x) that is within 0.06, from the bits of x."""
+    high_word = np.int32(np.float64(x).view(np.int64) >> 32)
+    return (high_word * 2.0**-20 - 1023.0) * 0.6931471805599453

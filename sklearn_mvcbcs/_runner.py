@@ -1,0 +1,202 @@
+"""Running the engine on chunks of targets, and giving it what it asks for."""
+
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
+
+from . import _workspace
+from ._design import Design
+from ._design.spectrum import find_spectrum, no_spectrum
+from ._engine import layout, matrix
+from ._engine.driver import fit_targets
+from ._engine.layout import Array, Matrix, Results, Spectrum, Store, Targets
+from ._measurements import Measurements
+from ._misfit import withdraw_misfit
+from ._prior import Prior
+
+_LARGEST_SHARED_GRAM = 4096
+_ROWS_PER_TARGET = 64  # Gram rows that one target can be expected to visit.
+_CHUNKS = 8
+
+Arrays = TypeVar("Arrays", Targets, Spectrum, Prior)
+
+
+class Chunk(NamedTuple):
+    """The engine's output for some targets, with what error bars need of the matrix."""
+
+    targets: slice
+    results: Results
+    components: Array
+    entries: Array
+    pulls: Array
+    spectrum: Spectrum
+    gram_features: Array  # The features that ``gram`` covers, in order.
+    gram: Array
+
+
+def _writable(array: Array) -> Array:
+    """Arrays from another process can be read-only, which the engine is not built for."""
+    return array if array.flags.writeable else np.array(array)
+
+
+def _all_writable(arrays: Arrays) -> Arrays:
+    return arrays._make(_writable(x) if isinstance(x, np.ndarray) else x for x in arrays)
+
+
+class _Job:
+    """What the chunks of one fit share."""
+
+    def __init__(self, measurements: Measurements, prior: Prior) -> None:
+        self.design: Design = measurements.design
+        self.order, self.prior = measurements.order, prior
+        self.robust = measurements.targets.counts.size > 0
+        self.spectrum = no_spectrum(self.design)
+        self.cancelled = False
+        n_targets, n_features = len(measurements.offsets), self.design.n_features
+        worth_sharing = 1 < n_targets and n_features <= min(
+            _LARGEST_SHARED_GRAM, n_targets * _ROWS_PER_TARGET
+        )
+        self.gram = None
+        if n_features and (worth_sharing or self.design.n_rows == 0):
+            self.gram = np.ascontiguousarray(self.design.gram())
+        if prior.settings[0].background_var > 0:
+            self.find_spectrum()
+
+    def find_spectrum(self) -> None:
+        if len(self.spectrum.values) == 0:
+            n_rows, n_features = self.design.n_rows, self.design.n_features
+            if len(self.design.columns) == 0:
+                _workspace.check_memory(
+                    3 * n_rows * n_features * self.design.dtype.itemsize,
+                    "A background on a sparse matrix or an operator",
+                    "Set background_var to 0 or None.",
+                )
+            self.spectrum = find_spectrum(self.design, self.prior.spread, self.robust)
+
+    def run(self, part: slice, targets: Targets) -> Chunk:
+        """Fit some targets, and again if their outliers turn out to be misfit."""
+        targets = _all_writable(targets)._replace(counts=targets.counts.copy())
+        run = _Run(self)
+        chunk = run.fit(part, targets)
+        probs = chunk.results.outlier_probs
+        if self.robust and withdraw_misfit(self.design, targets.values, probs, targets.counts):
+            chunk = run.fit(part, targets)
+        return chunk
+
+
+class _Run:
+    """One thread's dealings with the engine."""
+
+    plain: Matrix
+
+    def __init__(self, job: _Job) -> None:
+        self.job, self.design, self.prior = job, job.design, _all_writable(job.prior)
+        self.capacity = _workspace.first_capacity(self.design, self.prior)
+        matrix.SERVERS[id(self)] = self
+        self.plain = self._matrix(self.design.columns, whitened=False)
+
+    def serve(self, request: int, which: Array, values: Array, out: Array) -> None:
+        """Apply a matrix that the engine cannot. Python handles signals meanwhile."""
+        design = self.design
+        if self.job.cancelled:
+            raise KeyboardInterrupt
+        if request == matrix.GRAM_ROWS:
+            self.plain.cache[self.plain.slot[which]] = design.gram_rows(which)
+        elif request == matrix.SUBTRACT_COLUMNS:
+            coef = np.zeros((1, design.n_features), design.dtype)
+            coef[0, which] = values
+            out -= design.apply(coef)[0]
+        elif request == matrix.CORRELATE:
+            vector = np.zeros((1, design.n_rows), design.dtype)
+            vector[0, which] = values
+            out += design.correlate(vector)[0]
+
+    def _matrix(self, columns: Array, whitened: bool) -> Matrix:
+        design, shared = self.design, None if whitened else self.job.gram
+        unused = shared is not None or (whitened and len(columns) == 0)
+        n_slots = 1 if unused else _workspace.cache_slots(design, self.capacity)
+        batch = 32 if whitened else design.batch
+        made = _workspace.make_matrix(
+            _writable(columns), design.n_features, n_slots, batch, id(self), whitened
+        )
+        if shared is None:
+            return made
+        return made._replace(cache=_writable(shared), slot=np.arange(len(shared)))
+
+    def fit(self, part: slice, targets: Targets) -> Chunk:
+        """Call the engine until it has finished, each time with what it lacked."""
+        job, design, prior = self.job, self.design, self.prior
+        settings, n_targets = prior.settings[0], len(targets.units)
+        results = _workspace.make_results(design, prior, n_targets, targets.counts.shape[1])
+        n_components = int(settings.max_stored + 1 + n_targets * settings.beam_width * 8)
+        n_entries = n_components * min(self.capacity, 128)
+        store = _workspace.make_store(design, n_components, n_entries, 0)
+        done = 0
+        while True:
+            spectrum = _all_writable(job.spectrum)
+            rank = len(spectrum.values)
+            if rank != store.pulls.shape[1]:
+                store = _workspace.resize_store(design, store, 1, rank)
+            whitened = self._matrix(spectrum.columns, whitened=True)
+            order = _writable(job.order)
+            work, tree, tally = _workspace.make_work(
+                design, prior, spectrum, order, job.robust, self.plain, whitened, self.capacity
+            )
+            done, status = fit_targets(work, whitened, tree, tally, store, results, targets, done)
+            del work, tree, tally, whitened
+            if status == layout.FINISHED:
+                return self._keep(part, results, store, spectrum)
+            if status == layout.NEEDS_SPECTRUM:
+                job.find_spectrum()
+            elif status == layout.NEEDS_STORAGE:
+                store = _workspace.resize_store(design, store, 3, rank)
+            else:
+                self.capacity = int(min(2 * self.capacity, settings.max_active))
+                if _workspace.cache_slots(design, self.capacity) > len(self.plain.cache):
+                    self.plain = self._matrix(design.columns, whitened=False)
+
+    def _keep(self, part: slice, results: Results, store: Store, spectrum: Spectrum) -> Chunk:
+        """Keep what was stored, and as little of the matrix as error bars need."""
+        components = store.components[: store.state.n_components].copy()
+        entries = store.entries[: store.state.n_entries].copy()
+        features, gram = np.empty(0, np.intp), self.job.gram
+        if gram is not None:
+            features = np.arange(len(gram))
+        elif len(spectrum.values):
+            gram = np.empty((0, 0))
+        else:
+            features = np.bincount(entries["feature"]).nonzero()[0]
+            slots = self.plain.slot[features]
+            gram = self.plain.cache.take(slots[:, None] * self.design.n_features + features)
+            for place in (slots < 0).nonzero()[0]:
+                gram[place] = self.design.gram_rows(features[place, None])[0, features]
+        pulls = store.pulls[: len(components)].copy()
+        spectrum = spectrum._replace(directions=np.empty(0))
+        return Chunk(part, results, components, entries, pulls, spectrum, features, gram)
+
+
+def run(measurements: Measurements, prior: Prior, n_jobs: int | None, progress: "tqdm | None") -> list[Chunk]:
+    """Fit all targets. The chunks do not depend on ``n_jobs``, so nor do the results."""
+    job, targets = _Job(measurements, prior), measurements.targets
+    n_targets, step = len(targets.units), 1
+    if job.gram is not None:
+        step = min(-(-n_targets // _CHUNKS), 32 if prior.settings[0].n_sweeps else 1024)
+    parts = [slice(first, first + step) for first in range(0, n_targets, step)]
+    tasks = [(part, targets._make(array[part] for array in targets)) for part in parts]
+    if len(tasks) == 1 or effective_n_jobs(n_jobs) == 1:
+        finished = (job.run(*task) for task in tasks)  # Spares joblib's fixed cost.
+    else:
+        parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
+        finished = parallel(delayed(job.run)(*task) for task in tasks)
+    chunks = []
+    try:
+        for chunk in finished:
+            chunks.append(chunk)
+            if progress is not None:
+                progress.update(len(chunk.results.summaries))
+    finally:
+        job.cancelled = True  # Only the main thread hears Ctrl-C; this tells the others.
+    return chunks
