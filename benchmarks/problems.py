@@ -60,7 +60,9 @@ class Problem:
         Phi = self.make_matrix(rng) if Phi is None else Phi
         spikes = rng.normal(self.mean, np.sqrt(self.var), self.L)
         w = np.zeros(self.N)
-        w[rng.choice(self.N, self.L, replace=False)] = np.sign(spikes) if self.signs else spikes
+        w[rng.choice(self.N, self.L, replace=False)] = (
+            np.sign(spikes) if self.signs else spikes
+        )
         power = self.mean**2 + self.var
         noise_var = noise_variance(self.snr_db, power, self.L, self.M)
         noise = rng.standard_cauchy if self.cauchy_noise else rng.standard_normal

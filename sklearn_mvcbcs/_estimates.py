@@ -32,11 +32,18 @@ class Estimates:
     """Methods without an ``index`` answer for all the chunk's targets, as rows."""
 
     def __init__(
-        self, chunk: Chunk, measurements: Measurements, prior: Prior, parameters: Parameters
+        self,
+        chunk: Chunk,
+        measurements: Measurements,
+        prior: Prior,
+        parameters: Parameters,
     ) -> None:
         self._chunk, self._scaling = chunk, measurements.design.scaling
         self._units = measurements.targets.units[chunk.targets]
-        self._offsets, self._source = measurements.offsets[chunk.targets], measurements.source
+        self._offsets, self._source = (
+            measurements.offsets[chunk.targets],
+            measurements.source,
+        )
         self._given, self._parameters = prior.given, parameters
         self._sampled = parameters.n_sweeps != 0
         self.summaries, self.n_targets = chunk.results.summaries, len(self._units)
@@ -81,7 +88,9 @@ class Estimates:
 
     def _as_given(self, name: str) -> Array | None:
         value = getattr(self._parameters, name)
-        return None if value is None else np.repeat([value], self.n_targets, axis=0) * 1.0
+        return (
+            None if value is None else np.repeat([value], self.n_targets, axis=0) * 1.0
+        )
 
     def _per_feature(self, values: Array, power: int, missing: float) -> Array:
         """Convert standardised (n_targets, n) values to (n_targets, n, n_features)."""
@@ -102,7 +111,9 @@ class Estimates:
     def slab_mean(self) -> Array:
         if (given := self._as_given("slab_mean")) is not None:
             return given
-        return self._squeeze_slabs(self._per_feature(self._chunk.results.slabs["mean"], 1, 0.0))
+        return self._squeeze_slabs(
+            self._per_feature(self._chunk.results.slabs["mean"], 1, 0.0)
+        )
 
     def slab_var(self) -> Array:
         if (given := self._as_given("slab_var")) is not None:
@@ -110,7 +121,9 @@ class Estimates:
         total = self._chunk.results.slabs["variance"]
         if "background_var" not in self._given:
             total = total + self.summaries["background"][:, None]
-        variance = self._per_feature(total, 2, 1.0) + self._given.get("background_var", 0.0)
+        variance = self._per_feature(total, 2, 1.0) + self._given.get(
+            "background_var", 0.0
+        )
         return self._squeeze_slabs(variance)
 
     def background_var(self) -> Array:
@@ -139,7 +152,10 @@ class Estimates:
         self, index: int, rows: Any, statistic: Statistic, measured: bool = False
     ) -> Array:
         """Summarise ``rows @ w`` or, if ``measured``, new measurements at those rows."""
-        mixture, (means, live, norms, total_weight) = Mixture(self._chunk, index), self._scaling
+        mixture, (means, live, norms, total_weight) = (
+            Mixture(self._chunk, index),
+            self._scaling,
+        )
         features, components = live[mixture.features], mixture.components
         centre = means[features] if measured else np.zeros(len(features))
         blocks = []
@@ -148,7 +164,11 @@ class Estimates:
             if measured:
                 locations += components["level"][:, None] / np.sqrt(total_weight)
                 scales += components["scale"][:, None] * (1 + 1 / total_weight)
-            blocks.append(statistic(Projection(locations, scales), mixture.weights, components["dof"]))
+            blocks.append(
+                statistic(
+                    Projection(locations, scales), mixture.weights, components["dof"]
+                )
+            )
         values = np.concatenate(blocks) * self._units[index]
         is_interval = values.ndim == 2  # A spread does not move with the offset.
         return values + self._offsets[index] if measured and is_interval else values
@@ -158,7 +178,8 @@ class Estimates:
         means, live, norms, _ = self._scaling
         chosen = Mixture(self._chunk, index).features
         rows = sparse.csr_array(
-            (norms[chosen], (np.arange(len(chosen)), live[chosen])), (len(chosen) + 1, len(means))
+            (norms[chosen], (np.arange(len(chosen)), live[chosen])),
+            (len(chosen) + 1, len(means)),
         )
         found = self.describe(index, rows, statistic)[:-1]
         values = np.zeros((len(means), *found.shape[1:]), found.dtype)
@@ -178,7 +199,9 @@ class Estimates:
         draws[:, live[mixture.features]] = mixture.draw(n_draws, rng) * units
         return draws
 
-    def credible_sets(self, index: int, level: float, min_correlation: float) -> list[Array]:
+    def credible_sets(
+        self, index: int, level: float, min_correlation: float
+    ) -> list[Array]:
         mixture, inclusion = Mixture(self._chunk, index), self._average(False)[index]
         found = credible_sets(mixture, inclusion, level, min_correlation)
         return [self._scaling.live[members] for members in found]

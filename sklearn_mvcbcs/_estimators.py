@@ -72,15 +72,20 @@ _PARAMETERS_AND_ATTRIBUTES = """Parameters
 
 def _from_posterior(name: str) -> property:
     return property(
-        lambda self: getattr(self.posterior_, name), doc=f"`Posterior.{name}` of the fit."
+        lambda self: getattr(self.posterior_, name),
+        doc=f"`Posterior.{name}` of the fit.",
     )
 
 
 def _refuse_beyond_arrays(X: Any, y: Any = None) -> None:
     if hasattr(X, "matvec"):
-        raise TypeError("An estimator takes arrays; pass an operator to bayesian_pursuit.")
+        raise TypeError(
+            "An estimator takes arrays; pass an operator to bayesian_pursuit."
+        )
     if is_complex(X) or is_complex(y):
-        raise ValueError("Complex data not supported by estimators; use bayesian_pursuit.")
+        raise ValueError(
+            "Complex data not supported by estimators; use bayesian_pursuit."
+        )
 
 
 class _BasePursuit(RegressorMixin, BaseEstimator):
@@ -107,7 +112,9 @@ class _BasePursuit(RegressorMixin, BaseEstimator):
     estimate: Literal["mmse", "map"]
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        vars(self).update(
+            {name: value for name, value in arguments.items() if name != "self"}
+        )
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Find the posterior of the coefficients.
@@ -139,7 +146,11 @@ class _BasePursuit(RegressorMixin, BaseEstimator):
             sample_weight=sample_weight,
             feature_names=None if names is None else names.tolist(),
             metric=self._metric,
-            **{name: getattr(self, name) for name in Parameters._fields if name != "metric"},
+            **{
+                name: getattr(self, name)
+                for name in Parameters._fields
+                if name != "metric"
+            },
         )
         if self.estimate == "map":
             self.coef_, self.intercept_ = posterior.map_coef, posterior.map_intercept
@@ -150,7 +161,9 @@ class _BasePursuit(RegressorMixin, BaseEstimator):
     def _check_new_rows(self, X: Any) -> Any:
         check_is_fitted(self)
         _refuse_beyond_arrays(X)
-        return validate_data(self, X, reset=False, accept_sparse="csr", dtype=np.float64)
+        return validate_data(
+            self, X, reset=False, accept_sparse="csr", dtype=np.float64
+        )
 
     def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
         """Predict new measurements.
@@ -296,4 +309,3 @@ class FBMPRegressor(_BasePursuit):
         verbose: bool = False,
     ) -> None:
         self._keep_parameters(locals())
-

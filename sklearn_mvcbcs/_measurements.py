@@ -145,7 +145,11 @@ def from_rows(
     if not weights.all():
         kept = weights.nonzero()[0]
         source = np.where(weights > 0, (weights > 0).cumsum() - 1, -1)
-        matrix, targets, weights = _take_rows(matrix, kept), targets[:, kept], weights[kept]
+        matrix, targets, weights = (
+            _take_rows(matrix, kept),
+            targets[:, kept],
+            weights[kept],
+        )
     scaled = _scaled_weights(weights, len(weights), parameters)
     design = _make_design(matrix, scaled, parameters.fit_intercept, dtype)
     order, differs = _sort_rows(design)
@@ -165,7 +169,9 @@ def from_gram(
     """Prepare targets that are known by their products, one target to a row."""
     design = GramDesign(gram)
     units = np.sqrt(np.where(energies > 0, energies, 1.0))
-    scaled = correlations[:, design.scaling.live] / design.scaling.norms / units[:, None]
+    scaled = (
+        correlations[:, design.scaling.live] / design.scaling.norms / units[:, None]
+    )
     no_rows, none = np.empty((len(units), 0)), np.empty(0, np.intp)
     targets = Targets(
         no_rows.astype(gram.dtype),

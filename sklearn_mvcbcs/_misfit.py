@@ -34,7 +34,9 @@ def starting_counts(values: Array, counts: Array) -> Array:
     tied = 2 * ((deviations == 0) @ counts) >= counts.sum()
     tied |= ((values == values.min(axis=1)[:, None]) @ counts) * 2 >= counts.sum()
     for target in tied.nonzero()[0]:
-        _keep_the_wildest(deviations[target], deviations[target] > 0, per_target[target])
+        _keep_the_wildest(
+            deviations[target], deviations[target] > 0, per_target[target]
+        )
     return per_target
 
 
@@ -44,7 +46,9 @@ def _is_predicted(design: Design, flagged: Array) -> bool:
     products = np.abs(design.correlate(indicator[None].astype(design.dtype))[0])
     suspects = products.argsort()[-_N_SUSPECT_COLUMNS:]
     # The second variance keeps a column with a few large entries from passing on them.
-    variances = np.maximum(indicator.var(), np.abs(design.take(suspects)) ** 2 @ indicator**2 / 2)
+    variances = np.maximum(
+        indicator.var(), np.abs(design.take(suspects)) ** 2 @ indicator**2 / 2
+    )
     threshold = np.sqrt(2 * np.log(2 * design.n_features)) + _MARGIN
     return bool((products[suspects] > threshold * np.sqrt(variances)).any())
 
@@ -54,6 +58,8 @@ def withdraw_misfit(design: Design, values: Array, probs: Array, counts: Array) 
     flagged, withdrawn = probs > 0.5, False
     for target in (flagged.sum(axis=1) >= _FEWEST_PREDICTABLE).nonzero()[0]:
         if design.n_features and _is_predicted(design, flagged[target]):
-            _keep_the_wildest(_deviations(values[target]), flagged[target], counts[target])
+            _keep_the_wildest(
+                _deviations(values[target]), flagged[target], counts[target]
+            )
             withdrawn = True
     return withdrawn

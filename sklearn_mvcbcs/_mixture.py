@@ -50,7 +50,9 @@ class Mixture:
     def membership(self) -> Array:
         """Return which of ``features`` each stored configuration holds."""
         holds = np.zeros((len(self._all), len(self.features)), bool)
-        holds[np.repeat(np.arange(len(holds)), self._all["length"]), self._places] = True
+        holds[np.repeat(np.arange(len(holds)), self._all["length"]), self._places] = (
+            True
+        )
         return holds
 
     def ranked(self, metric_is_exact: bool) -> tuple[Array, Array, Array]:
@@ -63,7 +65,10 @@ class Mixture:
             scores = np.full(len(seen), -np.inf)
             np.maximum.at(scores, label, self._all["score"])
             by_metric = np.exp(scores - scores.max())
-            probs = by_metric + (not metric_is_exact) * probs * by_metric.sum() / _METRIC_SWEEPS
+            probs = (
+                by_metric
+                + (not metric_is_exact) * probs * by_metric.sum() / _METRIC_SWEEPS
+            )
         order = np.argsort(-probs, kind="stable")
         order = order[probs[order] > 0]
         members = np.flatnonzero(label == order[0])
@@ -82,22 +87,32 @@ class Mixture:
         chunk = self._chunk
         if background == 0 and len(chunk.gram):
             covered = chunk.gram_features
-            return chunk.gram[covered.searchsorted(features)[:, None], covered.searchsorted(others)]
+            return chunk.gram[
+                covered.searchsorted(features)[:, None], covered.searchsorted(others)
+            ]
         values, _, columns, _ = chunk.spectrum
         if len(values) == 0:
             return np.zeros((len(features), len(others)), self._means.dtype)
-        return (columns[features].conj() / (1 + background * values)) @ columns[others].T
+        return (columns[features].conj() / (1 + background * values)) @ columns[
+            others
+        ].T
 
     @cached_property
     def _roots(self) -> list[Array]:
         """For each component, R such that its coefficients' covariance is scale R R'."""
         cholesky, invert = get_lapack_funcs(("potrf", "trtri"), dtype=self._means.dtype)
         roots = []
-        for part, background in zip(self._parts, self.components["background"], strict=False):
+        for part, background in zip(
+            self._parts, self.components["background"], strict=False
+        ):
             features = self._entries["feature"][part]
             precision = self.gram(features, features, background)
-            precision.flat[:: len(features) + 1] += self._entries["ridge"][part] + LEAST_PIVOT
-            roots.append(invert(cholesky(precision)[0])[0] if len(features) else precision)
+            precision.flat[:: len(features) + 1] += (
+                self._entries["ridge"][part] + LEAST_PIVOT
+            )
+            roots.append(
+                invert(cholesky(precision)[0])[0] if len(features) else precision
+            )
         return roots
 
     def project(self, rows: Any, centre: Array, norms: Array) -> Iterator[Projection]:
@@ -106,7 +121,9 @@ class Mixture:
         for first in range(0, rows.shape[0], step):
             block = rows[first : first + step]
             block = block.toarray() if sparse.issparse(block) else block
-            yield self._project_block(np.ascontiguousarray(((block - centre) / norms).T))
+            yield self._project_block(
+                np.ascontiguousarray(((block - centre) / norms).T)
+            )
 
     def _project_block(self, functions: Array) -> Projection:
         shape = (len(self.components), functions.shape[1])
@@ -149,7 +166,9 @@ class Mixture:
             if component.background > 0:
                 # Draw from the prior, then take off what the measurements would reveal.
                 values, _, columns, spread = self._chunk.spectrum
-                deviations += noise(*deviations.shape) * np.sqrt(component.background * spread)
+                deviations += noise(*deviations.shape) * np.sqrt(
+                    component.background * spread
+                )
                 revealed = deviations @ columns + noise(len(rows), len(values))
                 shrunk = component.background / (1 + component.background * values)
                 deviations -= (revealed * shrunk) @ columns.conj().T * spread
@@ -164,7 +183,11 @@ class Mixture:
 
 def search_averages(chunk: Chunk, n_features: int, of_coefficients: bool) -> Array:
     """Average the coefficients (eq. 6), or else activity, over each target's tree."""
-    summaries, components, entries = chunk.results.summaries, chunk.components, chunk.entries
+    summaries, components, entries = (
+        chunk.results.summaries,
+        chunk.components,
+        chunk.entries,
+    )
     n_targets, sizes = len(summaries), components["length"]
     totals = np.add.reduceat(components["weight"], summaries["first"])
     weights = components["weight"] / totals.repeat(summaries["length"])

@@ -57,21 +57,31 @@ def check_parameters(parameters: Parameters) -> None:
     if isinstance(parameters.n_sweeps, str):
         check_choice(parameters.n_sweeps, "n_sweeps", ("auto",))
     else:
-        check_scalar(parameters.n_sweeps, "n_sweeps", Integral, min_val=0, max_val=MAX_SWEEPS)
+        check_scalar(
+            parameters.n_sweeps, "n_sweeps", Integral, min_val=0, max_val=MAX_SWEEPS
+        )
     noise_var = parameters.noise_var
-    if noise_var is not None and not 0 < check_scalar(noise_var, "noise_var", Real) < np.inf:
+    if (
+        noise_var is not None
+        and not 0 < check_scalar(noise_var, "noise_var", Real) < np.inf
+    ):
         raise ValueError(f"noise_var must be positive and finite, not {noise_var}.")
     check_scalar(parameters.robust, "robust", (bool, np.bool_))
     check_scalar(parameters.fit_intercept, "fit_intercept", (bool, np.bool_))
     check_scalar(parameters.verbose, "verbose", (Integral, np.bool_))
-    if parameters.n_jobs is not None and check_scalar(parameters.n_jobs, "n_jobs", Integral) == 0:
+    if (
+        parameters.n_jobs is not None
+        and check_scalar(parameters.n_jobs, "n_jobs", Integral) == 0
+    ):
         raise ValueError("n_jobs must not be 0.")
 
 
 def seed_of(random_state: Seed) -> int:
     """Return a seed. None gives a fresh one, and leaves NumPy's global generator be."""
     if isinstance(random_state, Integral):
-        return int(check_scalar(random_state, "random_state", Integral, min_val=0)) % 2**64
+        return (
+            int(check_scalar(random_state, "random_state", Integral, min_val=0)) % 2**64
+        )
     if random_state is None or isinstance(random_state, np.random.Generator):
         return int(np.random.default_rng(random_state).integers(2**63))
     if not isinstance(random_state, np.random.RandomState):

@@ -54,7 +54,9 @@ class Posterior:
         return joined if self._many else joined[0]
 
     def _targets(self) -> Iterator[tuple[Estimates, int]]:
-        return ((part, index) for part in self._parts for index in range(part.n_targets))
+        return (
+            (part, index) for part in self._parts for index in range(part.n_targets)
+        )
 
     def _listed(self, values: list[Any]) -> Any:
         return values if self._many else values[0]
@@ -174,7 +176,9 @@ class Posterior:
         if self._basis is None:
             return self.coef_std
         operator = self._basis.operator
-        flat = self._each(lambda part, k: part.describe(k, operator, _student.deviation))
+        flat = self._each(
+            lambda part, k: part.describe(k, operator, _student.deviation)
+        )
         return flat.reshape(self.signal.shape)
 
     def coef_interval(self, level: float = 0.95) -> Array:
@@ -233,7 +237,9 @@ class Posterior:
         """
         check_level(level)
         check_scalar(min_correlation, "min_correlation", Real, min_val=0, max_val=1)
-        found = [part.credible_sets(k, level, min_correlation) for part, k in self._targets()]
+        found = [
+            part.credible_sets(k, level, min_correlation) for part, k in self._targets()
+        ]
         return self._listed(found)
 
     def summary(self, level: float = 0.95) -> "pd.DataFrame":
@@ -256,15 +262,27 @@ class Posterior:
         columns = self.inclusion_probs, self.coef, self.coef_std
         results = *columns, self.coef_interval(level), self.credible_sets(level)
         tables = []
-        for inclusion, coef, std, ends, sets in zip(*results, strict=True) if self._many else [results]:
+        for inclusion, coef, std, ends, sets in (
+            zip(*results, strict=True) if self._many else [results]
+        ):
             member_of = np.full(len(coef), -1)
             for number, members in enumerate(sets):
                 member_of[members] = number
             table = {"inclusion_prob": inclusion, "coef": coef, "std": std}
-            table |= {"lower": ends[:, 0], "upper": ends[:, 1], "credible_set": member_of}
+            table |= {
+                "lower": ends[:, 0],
+                "upper": ends[:, 1],
+                "credible_set": member_of,
+            }
             frame = pd.DataFrame(table, self.feature_names).rename_axis("feature")
-            tables.append(frame.sort_values("inclusion_prob", ascending=False, kind="stable"))
-        return pd.concat(dict(enumerate(tables)), names=["target"]) if self._many else tables[0]
+            tables.append(
+                frame.sort_values("inclusion_prob", ascending=False, kind="stable")
+            )
+        return (
+            pd.concat(dict(enumerate(tables)), names=["target"])
+            if self._many
+            else tables[0]
+        )
 
     def __repr__(self) -> str:
         n_targets = sum(part.n_targets for part in self._parts)

@@ -31,7 +31,9 @@ class Prior(NamedTuple):
     given: dict[str, Array]  # By parameter name, over all of the user's features.
 
 
-def _as_array(value: Any, name: str, shape: tuple[int, ...], dtype: Any = float) -> Array:
+def _as_array(
+    value: Any, name: str, shape: tuple[int, ...], dtype: Any = float
+) -> Array:
     """Check one number, one for each feature or, where there are slabs, for each slab."""
     array = np.asarray(value)
     if array.dtype.kind not in ("iufc" if np.dtype(dtype).kind == "c" else "iuf"):
@@ -41,14 +43,17 @@ def _as_array(value: Any, name: str, shape: tuple[int, ...], dtype: Any = float)
     elif array.shape not in ((), shape[-1:], shape):
         raise ValueError(
             f"{name} has shape {array.shape}; give one number, or one for each of the "
-            f"{shape[-1]} features" + (", or one for each slab." if len(shape) == 2 else ".")
+            f"{shape[-1]} features"
+            + (", or one for each slab." if len(shape) == 2 else ".")
         )
     if not np.isfinite(array).all():
         raise ValueError(f"{name} must be finite.")
     return np.full(shape, array, dtype)
 
 
-def _given_arrays(parameters: Parameters, n_features: int, dtype: Any) -> dict[str, Array]:
+def _given_arrays(
+    parameters: Parameters, n_features: int, dtype: Any
+) -> dict[str, Array]:
     per_feature, per_slab = (n_features,), (parameters.n_slabs, n_features)
     given = {
         name: _as_array(value, name, shape, kind)
@@ -76,20 +81,28 @@ def _given_arrays(parameters: Parameters, n_features: int, dtype: Any) -> dict[s
     return given
 
 
-def _forced_indices(chosen: Any, n_features: int, names: Sequence[str] | None) -> list[int]:
+def _forced_indices(
+    chosen: Any, n_features: int, names: Sequence[str] | None
+) -> list[int]:
     items = np.atleast_1d(np.asarray(chosen, dtype=object)).tolist()
-    if len(items) == n_features and all(isinstance(item, bool | np.bool_) for item in items):
+    if len(items) == n_features and all(
+        isinstance(item, bool | np.bool_) for item in items
+    ):
         return np.flatnonzero(items).tolist()
     indices = []
     for item in items:
         if isinstance(item, str):
             if names is None or item not in names:
-                raise ValueError(f"always_include names {item!r}, which is not a column name.")
+                raise ValueError(
+                    f"always_include names {item!r}, which is not a column name."
+                )
             item = list(names).index(item)
         if isinstance(item, bool) or not isinstance(item, int | np.integer):
             raise TypeError(f"always_include takes indices or names, not {item!r}.")
         if not -n_features <= item < n_features:
-            raise ValueError(f"always_include has index {item}, with {n_features} features.")
+            raise ValueError(
+                f"always_include has index {item}, with {n_features} features."
+            )
         indices.append(int(item))
     return indices
 
@@ -97,7 +110,9 @@ def _forced_indices(chosen: Any, n_features: int, names: Sequence[str] | None) -
 def _max_active(lmax: int | None, rates: Array | None, n_forced: int, most: int) -> int:
     """Return lmax. Section 3.2 chooses it so that more active features are improbable."""
     if lmax is not None and lmax < n_forced:
-        raise ValueError(f"lmax={lmax} is less than the {n_forced} features always included.")
+        raise ValueError(
+            f"lmax={lmax} is less than the {n_forced} features always included."
+        )
     if lmax is None and rates is not None and len(rates):
         # Equal rates have the heaviest tail of all those with the same mean.
         tails = bdtrc(np.arange(min(len(rates), most) + 1), len(rates), rates.mean())
@@ -138,16 +153,24 @@ def make_prior(
         rates = given["lambda1"][live[~is_forced]]
         odds[~is_forced] = rates / (1 - rates)
     forced = is_forced.nonzero()[0]
-    max_active = _max_active(parameters.lmax, rates, len(forced), min(n_rows, n_features))
+    max_active = _max_active(
+        parameters.lmax, rates, len(forced), min(n_rows, n_features)
+    )
 
     shape = (parameters.n_slabs, n_features)
-    precision, mean, spread = np.ones(shape), np.ones(shape, design.dtype), np.ones(n_features)
+    precision, mean, spread = (
+        np.ones(shape),
+        np.ones(shape, design.dtype),
+        np.ones(n_features),
+    )
     background_var = 0.0
     if "slab_mean" in given:
         mean *= given["slab_mean"].take(live, axis=1) * norms
     if "slab_var" in given:
         # The engine adds the slab to the background.
-        excess = (given["slab_var"] - given.get("background_var", 0.0)).take(live, axis=1)
+        excess = (given["slab_var"] - given.get("background_var", 0.0)).take(
+            live, axis=1
+        )
         precision /= excess * norms * norms
     if "background_var" in given and given["background_var"][live].any():
         spread = given["background_var"][live] * norms * norms
@@ -162,10 +185,14 @@ def make_prior(
         "noise_var": parameters.noise_var or 0.0,
         "background_var": background_var,
         "noise_floor": 1e-18 if design.n_rows else 1e-14,
-        "beam_width": _beam_width(parameters.K, n_features, max_active, parameters.n_slabs),
+        "beam_width": _beam_width(
+            parameters.K, n_features, max_active, parameters.n_slabs
+        ),
         "max_active": max_active,
         "n_sweeps": AUTO if automatic else parameters.n_sweeps,
-        "max_stored": _STORED_WHEN_AUTOMATIC if automatic else min(int(parameters.n_sweeps), _MOST_STORED),
+        "max_stored": _STORED_WHEN_AUTOMATIC
+        if automatic
+        else min(int(parameters.n_sweeps), _MOST_STORED),
         "seed": seed,
         "cauchy": parameters.metric == "cauchy",
         "learn_rate": parameters.lambda1 is None,
@@ -173,8 +200,11 @@ def make_prior(
         "learn_slab": parameters.slab_var is None,
         "learn_noise": parameters.noise_var is None,
         "learn_background": parameters.background_var is None,
-        "spectrum_allowed": size > 0 and (at_hand or size <= _LARGEST_IMPLICIT_SPECTRUM),
+        "spectrum_allowed": size > 0
+        and (at_hand or size <= _LARGEST_IMPLICIT_SPECTRUM),
         "spectrum_cheap": size * min(n_rows, n_features) <= _CHEAP_SPECTRUM,
     }
-    settings = np.array([tuple(values[name] for name in SETTINGS.names or ())], SETTINGS)
+    settings = np.array(
+        [tuple(values[name] for name in SETTINGS.names or ())], SETTINGS
+    )
     return Prior(settings, precision, mean, odds, forced, spread, given)

@@ -39,10 +39,16 @@ def _fit(
     with bar as progress:
         for measurements in groups:
             prior = make_prior(
-                parameters, measurements.design, measurements.n_observations, names, seed
+                parameters,
+                measurements.design,
+                measurements.n_observations,
+                names,
+                seed,
             )
             chunks = _runner.run(measurements, prior, parameters.n_jobs, progress)
-            parts += [Estimates(chunk, measurements, prior, parameters) for chunk in chunks]
+            parts += [
+                Estimates(chunk, measurements, prior, parameters) for chunk in chunks
+            ]
     return parts
 
 
@@ -178,22 +184,32 @@ def bayesian_pursuit(
 
     synthesis = None
     if basis is not None:
-        synthesis = make_basis(basis, matrix.shape[1] if signal_shape is None else signal_shape)
+        synthesis = make_basis(
+            basis, matrix.shape[1] if signal_shape is None else signal_shape
+        )
         operator = synthesis.operator
         if operator.shape[0] != matrix.shape[1]:
             raise ValueError(
                 f"signal_shape={signal_shape} does not fit Phi's {matrix.shape[1]} columns."
             )
         if isinstance(matrix, np.ndarray):
-            matrix = operator.rmatmat(matrix.conj().T.astype(np.result_type(matrix, float))).conj().T
+            matrix = (
+                operator.rmatmat(matrix.conj().T.astype(np.result_type(matrix, float)))
+                .conj()
+                .T
+            )
         else:
             matrix = aslinearoperator(matrix) @ operator
     elif signal_shape is not None:
-        raise ValueError("signal_shape is the shape of a basis's signal; give a basis too.")
+        raise ValueError(
+            "signal_shape is the shape of a basis's signal; give a basis too."
+        )
     if feature_names is None:
         feature_names = column_names(Phi if basis is None else basis)
     elif len(feature_names) != matrix.shape[1]:
-        raise ValueError(f"feature_names must have one name for each of {matrix.shape[1]} features.")
+        raise ValueError(
+            f"feature_names must have one name for each of {matrix.shape[1]} features."
+        )
 
     rows = _as_rows(targets)
     groups = from_rows(matrix, rows, weights, parameters)
@@ -208,13 +224,21 @@ def _check_products(gram: Array, correlations: Array, energies: Array) -> None:
     if energies.shape != correlations.shape[:1]:
         raise ValueError("yy must hold one sum of squares for each column of Xy.")
     if energies.min() < 0 or gram.diagonal().real.min() < 0:
-        raise ValueError("yy and the diagonal of Gram are sums of squares, so not negative.")
+        raise ValueError(
+            "yy and the diagonal of Gram are sums of squares, so not negative."
+        )
     norms = np.sqrt(gram.diagonal().real)
     bound = np.outer(norms, norms)
-    if (np.abs(gram - gram.conj().T) > 1e-5 * bound).any() or (np.abs(gram) > 1.001 * bound).any():
-        raise ValueError("Gram must be symmetric and positive semi-definite, as X'X is.")
+    if (np.abs(gram - gram.conj().T) > 1e-5 * bound).any() or (
+        np.abs(gram) > 1.001 * bound
+    ).any():
+        raise ValueError(
+            "Gram must be symmetric and positive semi-definite, as X'X is."
+        )
     if (np.abs(correlations) > 1.001 * np.outer(np.sqrt(energies), norms)).any():
-        raise ValueError("Xy is too large for Gram and yy to have come from the same data.")
+        raise ValueError(
+            "Xy is too large for Gram and yy to have come from the same data."
+        )
 
 
 def bayesian_pursuit_gram(
@@ -256,7 +280,9 @@ def bayesian_pursuit_gram(
     """
     for name in ("robust", "fit_intercept"):
         if parameters.get(name):
-            raise ValueError(f"{name} needs the rows, which sums over them do not hold.")
+            raise ValueError(
+                f"{name} needs the rows, which sums over them do not hold."
+            )
     defaults = bayesian_pursuit.__kwdefaults__ or {}
     values = {name: defaults[name] for name in Parameters._fields} | parameters
     checked = Parameters(**values | {"robust": False})
@@ -264,10 +290,14 @@ def bayesian_pursuit_gram(
     check_scalar(n_samples, "n_samples", Integral, min_val=1)
     gram = check_numbers(Gram, "Gram")
     correlations = check_targets(Xy, "Xy", len(gram))
-    energies = check_numbers(np.atleast_1d(np.real(yy)), "yy", ensure_2d=False).astype(float)
+    energies = check_numbers(np.atleast_1d(np.real(yy)), "yy", ensure_2d=False).astype(
+        float
+    )
     dtype = np.result_type(gram, correlations, float)
     gram, rows = gram.astype(dtype, copy=False), _as_rows(correlations).astype(dtype)
     _check_products(gram, rows, energies)
     names = column_names(Gram)
-    parts = _fit([from_gram(gram, rows, energies, n_samples)], len(rows), checked, names)
+    parts = _fit(
+        [from_gram(gram, rows, energies, n_samples)], len(rows), checked, names
+    )
     return Posterior(parts, correlations.ndim == 2, names, None)

@@ -43,7 +43,9 @@ def _writable(array: Array) -> Array:
 
 
 def _all_writable(arrays: Arrays) -> Arrays:
-    return arrays._make(_writable(x) if isinstance(x, np.ndarray) else x for x in arrays)
+    return arrays._make(
+        _writable(x) if isinstance(x, np.ndarray) else x for x in arrays
+    )
 
 
 class _Job:
@@ -82,7 +84,9 @@ class _Job:
         run = _Run(self)
         chunk = run.fit(part, targets)
         probs = chunk.results.outlier_probs
-        if self.robust and withdraw_misfit(self.design, targets.values, probs, targets.counts):
+        if self.robust and withdraw_misfit(
+            self.design, targets.values, probs, targets.counts
+        ):
             chunk = run.fit(part, targets)
         return chunk
 
@@ -130,8 +134,12 @@ class _Run:
         """Call the engine until it has finished, each time with what it lacked."""
         job, design, prior = self.job, self.design, self.prior
         settings, n_targets = prior.settings[0], len(targets.units)
-        results = _workspace.make_results(design, prior, n_targets, targets.counts.shape[1])
-        n_components = int(settings.max_stored + 1 + n_targets * settings.beam_width * 8)
+        results = _workspace.make_results(
+            design, prior, n_targets, targets.counts.shape[1]
+        )
+        n_components = int(
+            settings.max_stored + 1 + n_targets * settings.beam_width * 8
+        )
         n_entries = n_components * min(self.capacity, 128)
         store = _workspace.make_store(design, n_components, n_entries, 0)
         done = 0
@@ -142,11 +150,19 @@ class _Run:
                 store = _workspace.resize_store(design, store, 1, rank)
             whitened = self._matrix(spectrum.columns, whitened=True)
             order = _writable(job.order)
-            work, tree, tally = _workspace.make_work(
-                design, prior, spectrum, order, job.robust, self.plain, whitened, self.capacity
+            work = _workspace.make_work(
+                design,
+                prior,
+                spectrum,
+                order,
+                job.robust,
+                self.plain,
+                whitened,
+                store,
+                self.capacity,
             )
-            done, status = fit_targets(work, whitened, tree, tally, store, results, targets, done)
-            del work, tree, tally, whitened
+            done, status = fit_targets(work, targets, results, done)
+            del work, whitened
             if status == layout.FINISHED:
                 return self._keep(part, results, store, spectrum)
             if status == layout.NEEDS_SPECTRUM:
@@ -155,10 +171,14 @@ class _Run:
                 store = _workspace.resize_store(design, store, 3, rank)
             else:
                 self.capacity = int(min(2 * self.capacity, settings.max_active))
-                if _workspace.cache_slots(design, self.capacity) > len(self.plain.cache):
+                if _workspace.cache_slots(design, self.capacity) > len(
+                    self.plain.cache
+                ):
                     self.plain = self._matrix(design.columns, whitened=False)
 
-    def _keep(self, part: slice, results: Results, store: Store, spectrum: Spectrum) -> Chunk:
+    def _keep(
+        self, part: slice, results: Results, store: Store, spectrum: Spectrum
+    ) -> Chunk:
         """Keep what was stored, and as little of the matrix as error bars need."""
         components = store.components[: store.state.n_components].copy()
         entries = store.entries[: store.state.n_entries].copy()
@@ -170,15 +190,24 @@ class _Run:
         else:
             features = np.bincount(entries["feature"]).nonzero()[0]
             slots = self.plain.slot[features]
-            gram = self.plain.cache.take(slots[:, None] * self.design.n_features + features)
+            gram = self.plain.cache.take(
+                slots[:, None] * self.design.n_features + features
+            )
             for place in (slots < 0).nonzero()[0]:
                 gram[place] = self.design.gram_rows(features[place, None])[0, features]
         pulls = store.pulls[: len(components)].copy()
         spectrum = spectrum._replace(directions=np.empty(0))
-        return Chunk(part, results, components, entries, pulls, spectrum, features, gram)
+        return Chunk(
+            part, results, components, entries, pulls, spectrum, features, gram
+        )
 
 
-def run(measurements: Measurements, prior: Prior, n_jobs: int | None, progress: "tqdm | None") -> list[Chunk]:
+def run(
+    measurements: Measurements,
+    prior: Prior,
+    n_jobs: int | None,
+    progress: "tqdm | None",
+) -> list[Chunk]:
     """Fit all targets. The chunks do not depend on ``n_jobs``, so nor do the results."""
     job, targets = _Job(measurements, prior), measurements.targets
     n_targets, step = len(targets.units), 1
@@ -198,5 +227,7 @@ def run(measurements: Measurements, prior: Prior, n_jobs: int | None, progress: 
             if progress is not None:
                 progress.update(len(chunk.results.summaries))
     finally:
-        job.cancelled = True  # Only the main thread hears Ctrl-C; this tells the others.
+        job.cancelled = (
+            True  # Only the main thread hears Ctrl-C; this tells the others.
+        )
     return chunks

@@ -42,20 +42,29 @@ def _quantile(
             lambda share, low, span, column: excess(low + share * span, column),
             (0.0, 1.0),
             args=(low, span, columns),
-            tolerances={"fatol": 1e-7 * min(probability, 1 - probability), "xatol": 1e-12},
+            tolerances={
+                "fatol": 1e-7 * min(probability, 1 - probability),
+                "xatol": 1e-12,
+            },
         )
         # A bracket fails only where it is too narrow to matter.
         quantiles[columns] = low + np.nan_to_num(root.x, nan=0.5) * span
     return quantiles
 
 
-def interval(projection: Projection, weights: Array, dofs: Array, level: float) -> Array:
+def interval(
+    projection: Projection, weights: Array, dofs: Array, level: float
+) -> Array:
     """Return equal-tailed intervals; for complex values, of both parts apart."""
     locations, scales = projection
     if np.iscomplexobj(locations):
         real = interval(Projection(locations.real, scales / 2), weights, dofs, level)
-        imaginary = interval(Projection(locations.imag, scales / 2), weights, dofs, level)
+        imaginary = interval(
+            Projection(locations.imag, scales / 2), weights, dofs, level
+        )
         return real + 1j * imaginary
     deviations, dofs = np.sqrt(scales), np.minimum(dofs, _GAUSSIAN_DOF)
     tails = (1 - level) / 2, (1 + level) / 2
-    return np.stack([_quantile(locations, deviations, weights, dofs, p) for p in tails], -1)
+    return np.stack(
+        [_quantile(locations, deviations, weights, dofs, p) for p in tails], -1
+    )

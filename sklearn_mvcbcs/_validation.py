@@ -13,7 +13,9 @@ from ._engine.layout import Array
 def is_complex(data: Any) -> bool:
     """Say whether an array, a sparse matrix, a table or a list holds complex numbers."""
     if hasattr(data, "columns"):
-        return any(getattr(dtype, "kind", "") == "c" for dtype in getattr(data, "dtypes", ()))
+        return any(
+            getattr(dtype, "kind", "") == "c" for dtype in getattr(data, "dtypes", ())
+        )
     dtype = data.dtype if hasattr(data, "dtype") else np.asarray(data).dtype
     return getattr(dtype, "kind", "") == "c"
 
@@ -21,15 +23,29 @@ def is_complex(data: Any) -> bool:
 def check_numbers(data: Any, name: str, finite: bool = True, **options: Any) -> Any:
     """Do as `check_array` does, but let complex numbers through."""
     if np.ma.is_masked(data):
-        raise ValueError(f"{name} has masked values. Fill them or drop their rows first.")
-    if type(data) is np.ndarray and data.dtype.kind in "fc" and data.size and data.ndim in (2, 1 + options.get("ensure_2d", True)):
-        array = data  # Nothing to convert, and `check_array` takes as long as a small fit.
+        raise ValueError(
+            f"{name} has masked values. Fill them or drop their rows first."
+        )
+    if (
+        type(data) is np.ndarray
+        and data.dtype.kind in "fc"
+        and data.size
+        and data.ndim in (2, 1 + options.get("ensure_2d", True))
+    ):
+        array = (
+            data  # Nothing to convert, and `check_array` takes as long as a small fit.
+        )
     elif is_complex(data):
         array = data if sparse.issparse(data) else np.asarray(data, complex)
         check_array(array.real, input_name=name, ensure_all_finite=False, **options)
     else:
-        array = check_array(data, input_name=name, dtype=float, ensure_all_finite=False, **options)
-    if finite and not np.isfinite(array.data if sparse.issparse(array) else array).all():
+        array = check_array(
+            data, input_name=name, dtype=float, ensure_all_finite=False, **options
+        )
+    if (
+        finite
+        and not np.isfinite(array.data if sparse.issparse(array) else array).all()
+    ):
         assert_all_finite(array, input_name=name)
     return array
 
@@ -66,9 +82,13 @@ def check_weights(sample_weight: Any, n_rows: int) -> Array:
         input_name="sample_weight",
     )
     if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}.")
+        raise ValueError(
+            f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}."
+        )
     if not weights.any():
-        raise ValueError("sample_weight is zero for every row; some weight must be non-zero.")
+        raise ValueError(
+            "sample_weight is zero for every row; some weight must be non-zero."
+        )
     return weights
 
 

@@ -24,7 +24,9 @@ def check_memory(n_bytes: float, purpose: str, remedy: str) -> None:
 def first_capacity(design: Design, prior: Prior) -> int:
     """Return how many active features to make room for; it doubles when too few."""
     settings = prior.settings[0]
-    goes_to_lmax = settings.n_sweeps == 0 and not (settings.learn_noise or settings.learn_slab)
+    goes_to_lmax = settings.n_sweeps == 0 and not (
+        settings.learn_noise or settings.learn_slab
+    )
     level_bytes = settings.beam_width * design.n_features * design.dtype.itemsize
     affordable = min(max(_FIRST_TREE_BYTES // (level_bytes + 1), 16), 96)
     wanted = settings.max_active if goes_to_lmax else affordable + len(prior.forced)
@@ -32,7 +34,12 @@ def first_capacity(design: Design, prior: Prior) -> int:
 
 
 def make_matrix(
-    columns: Array, n_features: int, n_slots: int, batch: int, handle: int, whitened: bool
+    columns: Array,
+    n_features: int,
+    n_slots: int,
+    batch: int,
+    handle: int,
+    whitened: bool,
 ) -> Matrix:
     """Return a matrix with an empty cache."""
     state = np.zeros(1, layout.CACHE_STATE)
@@ -64,15 +71,17 @@ def make_work(
     robust: bool,
     plain: Matrix,
     whitened: Matrix,
+    store: Store,
     capacity: int,
-) -> tuple[layout.Work, layout.Tree, layout.Tally]:
+) -> layout.Work:
     """Allocate what fitting one target at a time needs."""
     settings, number = prior.settings.copy()[0], design.dtype
     n_features, n_rows, rank = design.n_features, design.n_rows, len(spectrum.values)
     n_slabs, width = len(prior.precision), int(settings.beam_width)
     n_nodes, n_wild = 1 + capacity * width, n_rows if robust else 0
     check_memory(
-        ((n_nodes + 4 * width + 12 * capacity) * n_features + 2 * capacity**2) * number.itemsize,
+        ((n_nodes + 4 * width + 12 * capacity) * n_features + 2 * capacity**2)
+        * number.itemsize,
         f"A search with K={width} to a depth of {capacity} over {n_features} features",
         "Lower K or lmax.",
     )
@@ -97,7 +106,10 @@ def make_work(
         1j if number.kind == "c" else 0.0,
     )
     config = layout.Configuration(
-        integers(capacity), integers(capacity), numbers(capacity, capacity), *numbers(2, capacity)
+        integers(capacity),
+        integers(capacity),
+        numbers(capacity, capacity),
+        *numbers(2, capacity),
     )
     tree = layout.Tree(
         np.empty(n_nodes, layout.NODE),
@@ -148,12 +160,13 @@ def make_work(
         numbers(n_features),
         np.empty(n_features),
     )
-    gram = whitened if settings.background_var > 0 else plain
-    work = layout.Work(plain, gram, model, config, factor, target, outliers, spectrum, scratch)
-    return work, tree, tally
+    parts = model, config, factor, target, outliers, spectrum, scratch, tree, tally
+    return layout.Work(plain, whitened, *parts, store)
 
 
-def make_results(design: Design, prior: Prior, n_targets: int, n_wild: int) -> layout.Results:
+def make_results(
+    design: Design, prior: Prior, n_targets: int, n_wild: int
+) -> layout.Results:
     """Allocate the reports of some targets."""
     types = layout.dtypes(design.dtype)
     shape = (n_targets, design.n_features if prior.settings[0].n_sweeps else 0)
@@ -192,5 +205,7 @@ def resize_store(design: Design, store: Store, growth: int, rank: int) -> Store:
     larger.components[: used.n_components] = store.components[: used.n_components]
     larger.entries[: used.n_entries] = store.entries[: used.n_entries]
     same_rank = rank == store.pulls.shape[1]
-    larger.pulls[: used.n_components] = store.pulls[: used.n_components] if same_rank else 0
+    larger.pulls[: used.n_components] = (
+        store.pulls[: used.n_components] if same_rank else 0
+    )
     return larger._replace(state=used)

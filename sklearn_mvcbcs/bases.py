@@ -34,7 +34,11 @@ class _Cosines(LinearOperator):
 
     def _transform(self, transform: Any, columns: Array) -> Array:
         signals = columns.T.reshape(-1, *self._signal_shape)
-        return transform(signals, norm="ortho", axes=self._axes).reshape(len(signals), -1).T
+        return (
+            transform(signals, norm="ortho", axes=self._axes)
+            .reshape(len(signals), -1)
+            .T
+        )
 
     def _matmat(self, columns: Array) -> Array:
         return self._transform(fft.idctn, columns)
@@ -51,13 +55,16 @@ class _Wavelets(LinearOperator):
         self._axes = tuple(range(1, len(shape) + 1))
         self._level = pywt.dwtn_max_level(shape, name)
         if self._level == 0:
-            raise ValueError(f"A signal of shape {shape} is too short for the wavelet {name!r}.")
+            raise ValueError(
+                f"A signal of shape {shape} is too short for the wavelet {name!r}."
+            )
         self._grid = tuple(length + -length % 2**self._level for length in shape)
         self._inside = (slice(None), *map(slice, shape))
         # PyWavelets' places are for one signal; widen them to any number.
         coarse, *details = self._analyse(np.zeros((1, *self._grid)))[1]
         self._places = [(slice(None), *coarse[1:])] + [
-            {key: (slice(None), *place[1:]) for key, place in level.items()} for level in details
+            {key: (slice(None), *place[1:]) for key, place in level.items()}
+            for level in details
         ]
         super().__init__(float, (math.prod(shape), math.prod(self._grid)))
 
@@ -73,7 +80,9 @@ class _Wavelets(LinearOperator):
         return grids[self._inside].reshape(len(grids), -1).T
 
     def _rmatmat(self, columns: Array) -> Array:
-        grids = np.zeros((columns.shape[1], *self._grid), np.result_type(columns, float))
+        grids = np.zeros(
+            (columns.shape[1], *self._grid), np.result_type(columns, float)
+        )
         grids[self._inside] = columns.T.reshape(-1, *self._signal_shape)
         return self._analyse(grids)[0].reshape(len(grids), -1).T
 

@@ -14,7 +14,9 @@ from ._parameters import Seed, check_choice
 __all__ = ["make_compressed_sensing", "noise_variance", "sample_sub_gaussian_scale"]
 
 
-def sample_sub_gaussian_scale(alpha: float, size: int, random_state: Seed = None) -> Array:
+def sample_sub_gaussian_scale(
+    alpha: float, size: int, random_state: Seed = None
+) -> Array:
     """Draw the scale A of Definition 1.
 
     ``sqrt(A)`` times a Gaussian vector is sub-Gaussian alpha-stable.
@@ -149,7 +151,11 @@ def make_compressed_sensing(
     support = rng.choice(n_features, n_nonzero, replace=False)
     spikes, noise = rng.standard_normal(n_nonzero), rng.standard_normal(n_measurements)
     scales = sample_sub_gaussian_scale(alpha, 1 + n_measurements, rng)
-    noise_scales = {"shared": scales[0], "separate": scales[1], "independent": scales[1:]}
+    noise_scales = {
+        "shared": scales[0],
+        "separate": scales[1],
+        "independent": scales[1:],
+    }
     variance = noise_variance(snr_db, slab_var, n_nonzero, n_measurements)
     w = np.zeros(n_features)
     w[support] = slab_mean + np.sqrt(scales[0] * slab_var) * spikes

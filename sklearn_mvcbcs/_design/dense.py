@@ -20,10 +20,18 @@ class DenseDesign(Design):
         self.dtype = dtype
         shares, total_weight = self._set_rows(weights, centre)
         if matrix.flags.c_contiguous and matrix.dtype == dtype:
-            source, columns = matrix.view(np.ndarray), np.empty(matrix.shape[::-1], dtype)
+            source, columns = (
+                matrix.view(np.ndarray),
+                np.empty(matrix.shape[::-1], dtype),
+            )
         else:
-            source, columns = np.empty((0, 0), dtype), np.array(matrix.T, dtype, order="C")
-        source.flags.writeable = False  # Memory maps then need no compilation of their own.
+            source, columns = (
+                np.empty((0, 0), dtype),
+                np.array(matrix.T, dtype, order="C"),
+            )
+        source.flags.writeable = (
+            False  # Memory maps then need no compilation of their own.
+        )
         means, norms = np.empty(len(columns), dtype), np.empty(len(columns))
         standardise(source, self.roots, shares, columns, means, norms)
         live = norms.nonzero()[0]

@@ -15,7 +15,9 @@ class GramDesign(Design):
         norms = np.sqrt(gram.diagonal().real)
         live = norms.nonzero()[0]
         norms = norms[live]
-        self.scaling = Scaling(np.zeros(len(gram), self.dtype), live, norms, total_weight)
+        self.scaling = Scaling(
+            np.zeros(len(gram), self.dtype), live, norms, total_weight
+        )
         self.columns = np.empty((0, 0), self.dtype)
         self._gram = gram[np.ix_(live, live)] / norms / norms[:, None]
 

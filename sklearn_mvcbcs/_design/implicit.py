@@ -35,7 +35,10 @@ def _operator_moments(
     n_rows, n_columns = operator.shape
     means = operator.rmatvec(shares).conj() if len(shares) else np.zeros(n_columns)
     squares = np.zeros(n_columns)
-    n_probes, step = min(n_rows, n_columns), 1 + _BLOCK_ENTRIES // max(n_rows, n_columns)
+    n_probes, step = (
+        min(n_rows, n_columns),
+        1 + _BLOCK_ENTRIES // max(n_rows, n_columns),
+    )
     for first in range(0, n_probes, step):
         probes = np.eye(n_probes, min(step, n_probes - first), -first)
         part = slice(first, first + step)

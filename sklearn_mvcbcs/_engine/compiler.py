@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
+from .linking import LinkOnlyCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise; infinities keep their meaning.
@@ -16,6 +18,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "nsz"},
 }
+_INNER_OPTIONS = _OPTIONS | {"pipeline_class": LinkOnlyCompiler}
 
 
 def compiled(function: Function) -> Function:
@@ -24,12 +27,12 @@ def compiled(function: Function) -> Function:
     It may not allocate. That spares reference counting on every array of the
     tuples it takes, which would cost more than most of these functions do.
     """
-    return cast(Function, register_jitable(_nrt=False, **_OPTIONS)(function))
+    return cast(Function, register_jitable(_nrt=False, **_INNER_OPTIONS)(function))
 
 
 def counted(function: Function) -> Function:
     """Make a function part of the engine that calls BLAS or Python."""
-    return cast(Function, register_jitable(_nrt=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(_nrt=True, **_INNER_OPTIONS)(function))
 
 
 def _digest() -> str:

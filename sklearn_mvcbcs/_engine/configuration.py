@@ -3,8 +3,8 @@
 import math
 
 from .compiler import compiled
-from .layout import Configuration, Matrix, Model, Target
-from .matrix import account, locate
+from .layout import Configuration, Model, Work
+from .matrix import account, gram_of, locate
 from .metric import feature_term, fit_term, gain_of, pivot_of, size_term, slab_prior
 from .random import unit_noise
 from .vectors import energy, inner, square
@@ -22,13 +22,13 @@ def _back_substitute(config: Configuration, size: int, draw: bool) -> None:
 
 
 @compiled
-def solve(
-    gram: Matrix, model: Model, config: Configuration, target: Target
-) -> tuple[float, float]:
+def solve(work: Work) -> tuple[float, float]:
     """Find the mean of the active coefficients, and return eq. 5 and its Q.
 
     ``config.cholesky`` is left holding the conjugate of L.
     """
+    gram, model = gram_of(work), work.model
+    config, target = work.config, work.target
     size = model.state.size
     features = config.features[:size]
     misfit, log_weight = model.state.whitened_energy, 0.0

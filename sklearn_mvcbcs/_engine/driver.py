@@ -10,16 +10,13 @@ from .layout import (
     NEEDS_CAPACITY,
     NEEDS_SPECTRUM,
     NEEDS_STORAGE,
-    Matrix,
     Results,
-    Store,
-    Tally,
     Targets,
-    Tree,
     Work,
 )
 from .outliers import average_outliers, restart_outlier_sums
 from .random import scramble
+from .reference import refer_to
 from .sampler import add_to_summary, clear_summary, sample, score_samples
 from .start import PATIENCE, looks_hard, search_and_settle, settle, try_message_passing
 from .store import has_room, store_component
@@ -52,24 +49,24 @@ def _begin(work: Work, targets: Targets, index: int) -> None:
         copy(target.cleaned, outliers.observed)
         fill(outliers.ratio, 0.0)
     if state.whitening:
-        rotate(target, work.spectrum, work.scratch)
+        rotate(work)
 
 
 @compiled
-def _search_alone(work: Work, tree: Tree, store: Store, patience: float) -> bool:
+def _search_alone(work: Work, patience: float) -> bool:
     """Store the tree's significant configurations, if there is room for them."""
-    _, gram, model, config, _, target, _, spectrum, scratch = work
-    whiten(gram, model, target, spectrum)
-    best, n_nodes = search(gram, model, target, tree, scratch, patience)
+    model, tree = work.model, work.tree
+    whiten(work)
+    best, n_nodes = search(work, patience)
     for node in range(n_nodes):
         score = tree.nodes[node].score
         if score >= tree.nodes[best].score - SIGNIFICANCE:
-            load_node(model, config, tree.nodes, node, scratch.path)
-            if not has_room(store, 1, model.state.size):
+            load_node(model, work.config, tree.nodes, node, work.scratch.path)
+            if not has_room(work.store, 1, model.state.size):
                 return False
-            misfit = solve(gram, model, config, target)[1]
+            misfit = solve(work)[1]
             weight = math.exp(score - tree.nodes[best].score)
-            stored = store_component(store, model, config, target, spectrum, weight, misfit)
+            stored = store_component(work, weight, misfit)
             stored.score = score
     return True
 
@@ -77,21 +74,17 @@ def _search_alone(work: Work, tree: Tree, store: Store, patience: float) -> bool
 @compiled
 def _fit_target(
     work: Work,
-    whitened: Matrix,
-    tree: Tree,
-    tally: Tally,
-    store: Store,
     results: Results,
     index: int,
 ) -> int:
-    plain, gram, model, config, factor, target, outliers, spectrum, scratch = work
+    model, spectrum = work.model, work.spectrum
     settings, state = model.settings, model.state
     summary, slabs = results.summaries[index], results.slabs[index]
     wild = results.outlier_probs[index]
     learns = settings.learn_rate or settings.learn_mean or settings.learn_slab
     best, patience = 0, math.inf
     if learns or settings.learn_noise or state.robust or settings.n_sweeps != 0:
-        best, patience = search_and_settle(work, tree), PATIENCE
+        best, patience = search_and_settle(work), PATIENCE
     else:
         guess_hyperparameters(model)
     if state.overflow:
@@ -99,60 +92,58 @@ def _fit_target(
 
     if settings.n_sweeps == 0:
         if state.robust:
-            restart_outlier_sums(model, outliers)
+            restart_outlier_sums(model, work.outliers)
             settle(work, True, _OUTLIER_PASSES)
-            average_outliers(plain, model, target, spectrum, outliers, scratch, wild)
+            average_outliers(work, wild)
         clear_summary(summary, slabs)
         add_to_summary(model, summary, slabs, 1.0)
-        if not _search_alone(work, tree, store, patience):
+        if not _search_alone(work, patience):
             return NEEDS_STORAGE
         return NEEDS_CAPACITY if state.overflow else FINISHED
 
-    if not has_room(store, settings.max_stored + 1, len(config.features)):
+    if not has_room(work.store, settings.max_stored + 1, len(work.config.features)):
         return NEEDS_STORAGE
     if not state.whitening and looks_hard(work):
         if len(spectrum.values) == 0:
             return NEEDS_SPECTRUM
-        rotate(target, spectrum, scratch)
+        rotate(work)
         if len(spectrum.values) < len(model.odds):
-            try_message_passing(work, tree, best)
+            try_message_passing(work, best)
         if settings.learn_background:
             state.whitening = True
-            work = Work(
-                plain, whitened, model, config, factor, target, outliers, spectrum, scratch
-            )
-            whiten(whitened, model, target, spectrum)
+            whiten(work)
     coef, variance = results.coef[index], results.variance[index]
     inclusion = results.inclusion[index]
-    sample(work, tally, store, summary, slabs, coef, variance, inclusion)
+    sample(work, summary, slabs, coef, variance, inclusion)
     if state.overflow:
         return NEEDS_CAPACITY
     if state.robust:
-        average_outliers(plain, model, target, spectrum, outliers, scratch, wild)
-    score_samples(work, tally, store, summary, slabs)
+        average_outliers(work, wild)
+    score_samples(work, summary, slabs)
     return NEEDS_CAPACITY if state.overflow else FINISHED
+
+
+@compiled
+def _fit_from(
+    work: Work, targets: Targets, results: Results, first: int
+) -> tuple[int, int]:
+    stored = work.store.state
+    for index in range(first, len(targets.values)):
+        summary = results.summaries[index]
+        summary.first, n_entries = stored.n_components, stored.n_entries
+        _begin(work, targets, index)
+        status = _fit_target(work, results, index)
+        if status != FINISHED:
+            stored.n_components, stored.n_entries = summary.first, n_entries
+            return index, status
+        summary.length = stored.n_components - summary.first
+        summary.level = inner(work.target.level, work.target.cleaned)
+    return len(targets.values), FINISHED
 
 
 @entry_point
 def fit_targets(
-    work: Work,
-    whitened: Matrix,
-    tree: Tree,
-    tally: Tally,
-    store: Store,
-    results: Results,
-    targets: Targets,
-    first: int,
+    work: Work, targets: Targets, results: Results, first: int
 ) -> tuple[int, int]:
     """Fit the targets from ``first`` on; return where and why the engine stopped."""
-    for index in range(first, len(targets.values)):
-        summary = results.summaries[index]
-        summary.first, n_entries = store.state.n_components, store.state.n_entries
-        _begin(work, targets, index)
-        status = _fit_target(work, whitened, tree, tally, store, results, index)
-        if status != FINISHED:
-            store.state.n_components, store.state.n_entries = summary.first, n_entries
-            return index, status
-        summary.length = store.state.n_components - summary.first
-        summary.level = inner(work.target.level, work.target.cleaned)
-    return len(targets.values), FINISHED
+    return _fit_from(refer_to(work), refer_to(targets), refer_to(results), first)

@@ -3,8 +3,14 @@
 import math
 
 from .compiler import compiled
-from .layout import Array, Configuration, Factor, Matrix, Model, Scalar, Scratch, Target
-from .matrix import account, locate
+from .layout import (
+    Array,
+    Factor,
+    Scalar,
+    Scratch,
+    Work,
+)
+from .matrix import account, gram_of, locate
 from .metric import pivot_of, slab_prior
 from .vectors import copy, fill, square, subtract_rows
 
@@ -42,13 +48,11 @@ def release(row: Array, solution: Scalar, slack: Array, overlap: Array) -> None:
 
 @compiled
 def _append(
-    gram: Matrix,
-    model: Model,
-    config: Configuration,
-    factor: Factor,
-    scratch: Scratch,
+    work: Work,
     k: int,
 ) -> None:
+    gram, model, config = gram_of(work), work.model, work.config
+    factor, scratch = work.factor, work.scratch
     feature = config.features[k]
     ridge, mean = slab_prior(model, config.slabs[k], feature)
     scale = 1 / math.sqrt(pivot_of(factor.slack[feature], ridge))
@@ -72,40 +76,33 @@ def _append(
 
 @compiled
 def rebuild(
-    gram: Matrix,
-    model: Model,
-    config: Configuration,
-    factor: Factor,
-    target: Target,
-    scratch: Scratch,
+    work: Work,
 ) -> None:
     """Compute the factor afresh, for the current target and hyperparameters."""
+    factor, target = work.factor, work.target
     copy(target.diagonal, factor.slack)
     copy(target.overlap, factor.overlap)
     fill(factor.position, -1)
-    for k in range(model.state.size):
-        _append(gram, model, config, factor, scratch, k)
+    for k in range(work.model.state.size):
+        _append(work, k)
 
 
 @compiled
 def add(
-    gram: Matrix,
-    model: Model,
-    config: Configuration,
-    factor: Factor,
-    scratch: Scratch,
+    work: Work,
     feature: int,
     slab: int,
 ) -> None:
     """Activate a feature, or report that there is no room for it."""
-    state = model.state
+    config = work.config
+    state = work.model.state
     if state.size == len(config.features):
         state.overflow = True
         return
     config.features[state.size] = feature
     config.slabs[state.size] = slab
     state.size += 1
-    _append(gram, model, config, factor, scratch, state.size - 1)
+    _append(work, state.size - 1)
 
 
 @compiled
@@ -117,8 +114,9 @@ def _rotate(upper: Array, lower: Array, a: Scalar, b: Scalar) -> None:
 
 
 @compiled
-def drop(model: Model, config: Configuration, factor: Factor, feature: int) -> None:
+def drop(work: Work, feature: int) -> None:
     """Deactivate a feature: Givens rotations move it to the last row, which goes."""
+    model, config, factor = work.model, work.config, work.factor
     place, last = factor.position[feature], model.state.size - 1
     inverse, solution = factor.inverse, factor.solution
     for k in range(place, last):
@@ -130,7 +128,10 @@ def drop(model: Model, config: Configuration, factor: Factor, feature: int) -> N
         _rotate(solution[k : k + 1], solution[k + 1 :], a, b)
         for i in range(place, last):
             inverse[k, i] = inverse[k, i + 1]
-        config.features[k], config.slabs[k] = config.features[k + 1], config.slabs[k + 1]
+        config.features[k], config.slabs[k] = (
+            config.features[k + 1],
+            config.slabs[k + 1],
+        )
         factor.position[config.features[k]] = k
     release(factor.rows[last], solution[last], factor.slack, factor.overlap)
     factor.position[feature] = -1
@@ -149,13 +150,12 @@ def marginal(factor: Factor, size: int, place: int) -> tuple[Scalar, float]:
 
 
 @compiled
-def as_candidate(
-    model: Model, config: Configuration, factor: Factor, feature: int
-) -> tuple[float, Scalar]:
+def as_candidate(work: Work, feature: int) -> tuple[float, Scalar]:
     """Return the slack and overlap that an active feature would have if dropped."""
+    model, factor = work.model, work.factor
     place = factor.position[feature]
     mean, variance = marginal(factor, model.state.size, place)
-    ridge, prior_mean = slab_prior(model, config.slabs[place], feature)
+    ridge, prior_mean = slab_prior(model, work.config.slabs[place], feature)
     return 1 / variance - ridge, mean / variance - prior_mean * ridge
 
 

@@ -13,7 +13,7 @@ Priors, none of which has a unit:
 import math
 
 from .compiler import compiled
-from .layout import Configuration, Model, Spectrum, Target
+from .layout import Configuration, Model, Spectrum, Work
 from .metric import TINY, rate_prior, slab_prior
 from .random import beta, gamma, uniform, unit_noise
 from .target import noise_floor, whitened_residual_energy
@@ -111,13 +111,12 @@ def split_slabs(model: Model, config: Configuration) -> None:
 
 
 @compiled
-def estimate_hyperparameters(
-    model: Model, config: Configuration, target: Target, spectrum: Spectrum
-) -> None:
+def estimate_hyperparameters(work: Work) -> None:
     """Fit the hyperparameters to ``config.coef`` and its residual."""
+    model, config = work.model, work.config
     settings, state = model.settings, model.state
     if settings.learn_noise:
-        misfit = whitened_residual_energy(model, target, spectrum, state.background)
+        misfit = whitened_residual_energy(work, state.background)
         dof = max(settings.n_observations - state.size, 0.1 * state.size, 1.0)
         state.noise = max(misfit / dof, noise_floor(model))
     state.scale = 1.0
@@ -166,24 +165,27 @@ def _set_coordinate(model: Model, spectrum: Spectrum, index: int, value: float) 
 
 
 @compiled
-def _log_density(
-    model: Model, target: Target, spectrum: Spectrum, with_residual: bool
-) -> float:
+def _log_density(work: Work, with_residual: bool) -> float:
     """Return the log posterior of the variances, given the coefficients."""
+    model, spectrum = work.model, work.spectrum
     settings, state, half = model.settings, model.state, model.settings.half
     total = -0.5 * math.log(state.scale) - half / state.scale
     if with_residual:
-        misfit = whitened_residual_energy(model, target, spectrum, state.background)
+        misfit = whitened_residual_energy(work, state.background)
         count = settings.n_observations + state.outlier_dof
         misfit += state.outlier_penalty + (count + 1) * noise_floor(model)
         total -= half * (count * math.log(state.noise) + misfit / state.noise)
-        total -= 1e-8 * state.noise / (state.energy + 1e20 * TINY) * settings.learn_noise
+        total -= (
+            1e-8 * state.noise / (state.energy + 1e20 * TINY) * settings.learn_noise
+        )
         dof = 0.0
         for k in range(len(spectrum.values) if state.background > 0 else 0):
             load = state.background * spectrum.values[k]
             total -= half * math.log(1 + load)
             dof += load / (1 + load)
-        if settings.learn_background and dof > LARGEST_BACKGROUND_SHARE * len(model.odds):
+        if settings.learn_background and dof > LARGEST_BACKGROUND_SHARE * len(
+            model.odds
+        ):
             return -math.inf
     floor = _total_noise(model) + state.background * state.noise
     for slab in range(len(model.slabs)):
@@ -197,12 +199,11 @@ def _log_density(
 
 
 @compiled
-def _slice_step(
-    model: Model, target: Target, spectrum: Spectrum, index: int, value: float
-) -> None:
+def _slice_step(work: Work, index: int, value: float) -> None:
     """Draw one coordinate by slice sampling, shrinking a window around ``value``."""
+    model, spectrum = work.model, work.spectrum
     state, with_residual = model.state, index < _FIRST_SLAB
-    height = _log_density(model, target, spectrum, with_residual)
+    height = _log_density(work, with_residual)
     height += math.log(uniform(state))
     low = value - 6 * uniform(state)
     high = low + 6
@@ -211,17 +212,16 @@ def _slice_step(
     for _ in range(40):
         trial = low + (high - low) * uniform(state)
         _set_coordinate(model, spectrum, index, trial)
-        if _log_density(model, target, spectrum, with_residual) >= height:
+        if _log_density(work, with_residual) >= height:
             return
         low, high = (trial, high) if trial < value else (low, trial)
     _set_coordinate(model, spectrum, index, value)
 
 
 @compiled
-def draw_hyperparameters(
-    model: Model, config: Configuration, target: Target, spectrum: Spectrum
-) -> None:
+def draw_hyperparameters(work: Work) -> None:
     """Draw the Cauchy scale and all that is learned, given ``config.coef``."""
+    model, config = work.model, work.config
     settings, state = model.settings, model.state
     if settings.learn_rate:
         n_chosen, n_left = state.size - len(model.forced), len(model.odds) - state.size
@@ -248,4 +248,4 @@ def draw_hyperparameters(
             value = math.log(model.slabs[index - _FIRST_SLAB].variance)
         else:
             continue
-        _slice_step(model, target, spectrum, index, value)
+        _slice_step(work, index, value)

@@ -274,7 +274,7 @@ class Work(NamedTuple):
     """All that fitting one target needs."""
 
     plain: Matrix
-    gram: Matrix  # Where Gram rows come from: the plain matrix or the whitened one.
+    whitened: Matrix  # U' Phi, with weights for the background.
     model: Model
     config: Configuration
     factor: Factor
@@ -282,3 +282,6 @@ class Work(NamedTuple):
     outliers: Outliers
     spectrum: Spectrum
     scratch: Scratch
+    tree: Tree
+    tally: Tally
+    store: Store

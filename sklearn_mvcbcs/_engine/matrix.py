@@ -11,7 +11,7 @@ import numba
 import numpy as np
 
 from .compiler import compiled, counted
-from .layout import Array, Matrix, Record
+from .layout import Array, Matrix, Record, Work
 from .vectors import fill, subtract_rows
 
 PAUSE, GRAM_ROWS, SUBTRACT_COLUMNS, CORRELATE = range(4)
@@ -44,6 +44,12 @@ def _multiply(left: Array, columns: Array, out: Array) -> None:
         np.dot(columns, left[0], out[0])
     else:
         np.dot(left, columns.T, out)
+
+
+@compiled
+def gram_of(work: Work) -> Matrix:
+    """Return the matrix whose Gram rows the current model needs."""
+    return work.whitened if work.model.state.whitening else work.plain
 
 
 @compiled
@@ -88,7 +94,9 @@ def fetch(matrix: Matrix, count: int) -> None:
             left[i] = column[i].conjugate()
         for i in range(len(matrix.row_weights)):
             left[i] *= matrix.row_weights[i]
-    _multiply(matrix.gathered[:count], matrix.columns, matrix.cache[first : first + count])
+    _multiply(
+        matrix.gathered[:count], matrix.columns, matrix.cache[first : first + count]
+    )
     state.work += (count + 4.0) * matrix.columns.size / 4
 
 

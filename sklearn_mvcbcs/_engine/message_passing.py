@@ -8,8 +8,10 @@ so its assumptions about the matrix cannot make a result wrong.
 import math
 
 from .compiler import compiled
-from .layout import Configuration, Factor, Matrix, Model, Scratch, Spectrum, Target
-from .matrix import account
+from .layout import (
+    Work,
+)
+from .matrix import account, gram_of
 from .vectors import bounded_exp, copy, energy, fill, inner, square, subtract_rows
 
 _N_ITERATIONS = 40
@@ -19,13 +21,7 @@ _NOISE_SHARE = 1e-3
 
 @compiled
 def propose_by_message_passing(
-    gram: Matrix,
-    model: Model,
-    config: Configuration,
-    factor: Factor,
-    target: Target,
-    spectrum: Spectrum,
-    scratch: Scratch,
+    work: Work,
     load: float,
 ) -> None:
     """Make current the features that message passing finds likelier than not.
@@ -33,8 +29,14 @@ def propose_by_message_passing(
     ``load`` is the first guess at the active features for each observation. The
     factor's arrays serve as working space.
     """
+    model, config, factor = work.model, work.config, work.factor
+    target, spectrum, scratch = work.target, work.spectrum, work.scratch
     n_features, rank = len(model.odds), len(spectrum.values)
-    half, values, residual = model.settings.half, spectrum.values, target.rotated_residual
+    half, values, residual = (
+        model.settings.half,
+        spectrum.values,
+        target.rotated_residual,
+    )
     message, estimate, chances = factor.overlap, scratch.row, factor.slack
     every = scratch.counting[:n_features]
     rate = min(load * rank / n_features, 0.5)
@@ -75,7 +77,7 @@ def propose_by_message_passing(
         for j in range(n_features):
             fresh = (chances[j] * shrink - echo) / (1 - echo) * estimate[j]
             message[j] += _STEP * (fresh - message[j])
-        account(gram, 4.0 * spectrum.columns.size)
+        account(gram_of(work), 4.0 * spectrum.columns.size)
         if blur < 1e-2 * slab * math.sqrt(rate):
             break
 

@@ -22,7 +22,9 @@ TINY = 1e-200
 @compiled
 def ridge_of(relative_precision: float) -> float:
     """Keep a ratio of noise variance to slab variance within usable limits."""
-    ridge = _LARGEST_RIDGE if relative_precision > _LARGEST_RIDGE else relative_precision
+    ridge = (
+        _LARGEST_RIDGE if relative_precision > _LARGEST_RIDGE else relative_precision
+    )
     return TINY if ridge < TINY else ridge
 
 

@@ -6,8 +6,14 @@ import numpy as np
 
 from .compiler import compiled
 from .factor import add, as_candidate, drop, preview_drop
-from .layout import Array, Configuration, Factor, Matrix, Model, Scalar, Scratch, Tally
-from .matrix import account, fetch_likely
+from .layout import (
+    Array,
+    Model,
+    Scalar,
+    Tally,
+    Work,
+)
+from .matrix import account, fetch_likely, gram_of
 from .metric import common_odds, fill_odds, log_evidence, pivot_of, slab_prior
 from .random import uniform, uniform_at
 from .vectors import square
@@ -20,15 +26,16 @@ _SWAPS_PER_SWEEP = 6
 @compiled
 def _threshold(model: Model, sweep: int, feature: int) -> float:
     """Return the uniform number that decides a feature in a sweep, even a later one."""
-    return uniform_at(model.settings.seed - np.uint64(sweep * len(model.odds) + feature))
+    return uniform_at(
+        model.settings.seed - np.uint64(sweep * len(model.odds) + feature)
+    )
 
 
 @compiled
-def _fetch_ahead(
-    gram: Matrix, model: Model, factor: Factor, scratch: Scratch, feature: int
-) -> None:
+def _fetch_ahead(work: Work, feature: int) -> None:
     """Fetch a feature's Gram row with those that the next sweeps look set to add."""
-    priority = scratch.values
+    gram, model, factor = gram_of(work), work.model, work.factor
+    priority = work.scratch.values
     if len(gram.wanted) > 1:
         fill_odds(model, 0, 0, factor.slack, factor.overlap, 0.0, priority)
         sweep = model.state.sweep
@@ -113,12 +120,7 @@ def _pick_slab(model: Model, odds: Array, feature: int, greedy: bool) -> int:
 
 @compiled
 def sweep(
-    gram: Matrix,
-    model: Model,
-    config: Configuration,
-    factor: Factor,
-    scratch: Scratch,
-    tally: Tally,
+    work: Work,
     spread: Array,
     batch: int,
     greedy: bool,
@@ -127,7 +129,8 @@ def sweep(
 
     ``greedy`` takes the likelier choice each time, which climbs to a mode.
     """
-    state, odds, n_features = model.state, scratch.odds, len(model.odds)
+    gram, model, factor = gram_of(work), work.model, work.factor
+    state, odds, n_features = model.state, work.scratch.odds, len(model.odds)
     state.sweep += 1
     n_changes, fresh_until = 0, 0
     for j in range(n_features):
@@ -135,28 +138,30 @@ def sweep(
             fresh_until = min(j + _BLOCK, n_features)
             for slab in range(len(model.slabs)):
                 block = odds[slab][j:fresh_until]
-                fill_odds(model, slab, j, factor.slack[j:], factor.overlap[j:], 0.0, block)
+                fill_odds(
+                    model, slab, j, factor.slack[j:], factor.overlap[j:], 0.0, block
+                )
         place, slack, overlap = factor.position[j], factor.slack[j], factor.overlap[j]
         stay_out = 1.0 if state.size < model.settings.max_active else 1e100
         if place >= 0:
-            slack, overlap = as_candidate(model, config, factor, j)
+            slack, overlap = as_candidate(work, j)
             stay_out = _active_odds(model, j, slack, overlap, odds)
         background = state.background * spread[j] if state.whitening else 0.0
         chance = _tally_feature(
-            model, tally, batch, j, slack, overlap, odds, stay_out, background
+            model, work.tally, batch, j, slack, overlap, odds, stay_out, background
         )
         joins = chance > (0.5 if greedy else _threshold(model, state.sweep, j))
         if place < 0 and not joins:
             continue
         slab = _pick_slab(model, odds, j, greedy)
-        if place >= 0 and joins and slab == config.slabs[place]:
+        if place >= 0 and joins and slab == work.config.slabs[place]:
             continue
         if place >= 0:
-            drop(model, config, factor, j)
+            drop(work, j)
         if joins:
             if gram.slot[j] < 0:
-                _fetch_ahead(gram, model, factor, scratch, j)
-            add(gram, model, config, factor, scratch, j, slab)
+                _fetch_ahead(work, j)
+            add(work, j, slab)
         n_changes += 1
         fresh_until = 0
     account(gram, 100.0 * n_features)
@@ -164,18 +169,20 @@ def sweep(
 
 
 @compiled
-def _propose_rival(
-    model: Model, config: Configuration, factor: Factor, scratch: Scratch, feature: int
-) -> tuple[int, int]:
+def _propose_rival(work: Work, feature: int) -> tuple[int, int]:
     """Choose a feature and slab to replace ``feature``, or return -1.
 
     This is Metropolised Gibbs among the candidates with odds above 1. Weaker ones
     come and go in the sweeps, and leaving them out saves their Gram rows.
     """
+    model, config = work.model, work.config
+    factor, scratch = work.factor, work.scratch
     place, odds, state = factor.position[feature], scratch.odds, model.state
-    slack, overlap = as_candidate(model, config, factor, feature)
+    slack, overlap = as_candidate(work, feature)
     reference, occam = log_evidence(model, config.slabs[place], feature, slack, overlap)
-    own = common_odds(model, config.slabs[place]) * model.odds[feature] * math.exp(occam)
+    own = (
+        common_odds(model, config.slabs[place]) * model.odds[feature] * math.exp(occam)
+    )
     least = math.exp(min(-reference, 200.0))
     if own <= least or _is_forced(model, feature):
         return -1, -1
@@ -203,17 +210,16 @@ def _propose_rival(
 
 
 @compiled
-def swap(
-    gram: Matrix, model: Model, config: Configuration, factor: Factor, scratch: Scratch
-) -> None:
+def swap(work: Work) -> None:
     """Offer the places of a few active features, picked at random, to all others."""
-    size, waiting = model.state.size, scratch.path
+    model = work.model
+    size, waiting = model.state.size, work.scratch.path
     for k in range(size):
-        waiting[k] = config.features[k]
+        waiting[k] = work.config.features[k]
     for k in range(min(size, _SWAPS_PER_SWEEP)):
         pick = k + int(uniform(model.state) * (size - k))
         feature, waiting[pick] = waiting[pick], waiting[k]
-        rival, slab = _propose_rival(model, config, factor, scratch, feature)
+        rival, slab = _propose_rival(work, feature)
         if rival >= 0:
-            drop(model, config, factor, feature)
-            add(gram, model, config, factor, scratch, rival, slab)
+            drop(work, feature)
+            add(work, rival, slab)

@@ -10,8 +10,8 @@ gamma with shape 1 and scale ``state.outlier_ratio``.
 import math
 
 from .compiler import compiled
-from .layout import Array, Matrix, Model, Outliers, Scratch, Spectrum, Target
-from .matrix import correlate
+from .layout import Array, Model, Outliers, Target, Work
+from .matrix import correlate, gram_of
 from .random import beta, gamma, uniform, unit_noise
 from .target import noise_floor, remove_level, rotate
 from .vectors import bounded_exp, copy, energy, fill, inner, square
@@ -48,13 +48,13 @@ def suspect_outliers(model: Model, target: Target) -> None:
 
 
 @compiled
-def _draw_shifts(
-    gram: Matrix, model: Model, target: Target, spectrum: Spectrum, outliers: Outliers
-) -> int:
+def _draw_shifts(work: Work) -> int:
     """Draw each row's shift, with the intercept and the background summed out."""
+    model, target = work.model, work.target
+    outliers, spectrum = work.outliers, work.spectrum
     state, half = model.state, model.settings.half
     rank = len(spectrum.values) if state.background > 0 else 0
-    rotated, kept = target.rotated_residual, gram.row_weights
+    rotated, kept = target.rotated_residual, gram_of(work).row_weights
     prior_odds = state.outlier_rate / (1 - state.outlier_rate)
     drift, n_changed = 0 * model.imaginary, 0
     for i in outliers.order:
@@ -69,7 +69,10 @@ def _draw_shifts(
             precision -= square(direction) * (1 - kept[k])
         precision = max(precision, 1e-12)
 
-        shift, was_wild = outliers.observed[i] - target.cleaned[i], outliers.ratio[i] > 0
+        shift, was_wild = (
+            outliers.observed[i] - target.cleaned[i],
+            outliers.ratio[i] > 0,
+        )
         if was_wild:
             spread = state.outlier_ratio + half * square(shift) / (state.noise * count)
             ratio = spread / gamma(state, 1 + half)
@@ -106,8 +109,9 @@ def _draw_shifts(
 
 
 @compiled
-def _draw_outlier_prior(model: Model, target: Target, outliers: Outliers) -> None:
-    state = model.state
+def _draw_outlier_prior(work: Work) -> None:
+    outliers = work.outliers
+    state = work.model.state
     n_wild, n_all, inverse_ratios = 0.0, 0.0, 0.0
     state.n_outliers, state.outlier_penalty = 0, 0.0
     for i in range(len(outliers.ratio)):
@@ -116,7 +120,7 @@ def _draw_outlier_prior(model: Model, target: Target, outliers: Outliers) -> Non
             state.n_outliers += 1
             n_wild += outliers.counts[i]
             inverse_ratios += 1 / outliers.ratio[i]
-            shift = outliers.observed[i] - target.cleaned[i]
+            shift = outliers.observed[i] - work.target.cleaned[i]
             state.outlier_penalty += square(shift) / outliers.ratio[i]
     # A shift is one more Gaussian term; the copies that it stands for drop out.
     state.outlier_dof = 2 * state.n_outliers - n_wild
@@ -135,16 +139,12 @@ def _draw_outlier_prior(model: Model, target: Target, outliers: Outliers) -> Non
 
 @compiled
 def _measure_cleaned(
-    plain: Matrix,
-    model: Model,
-    target: Target,
-    spectrum: Spectrum,
-    outliers: Outliers,
-    scratch: Scratch,
+    work: Work,
     n_changed: int,
 ) -> None:
     """Update the cleaned target's energy and correlations after a change to it."""
-    state, centred = model.state, outliers.change
+    target, outliers = work.target, work.outliers
+    state, centred = work.model.state, outliers.change
     rows, values = outliers.changed[:n_changed], outliers.change[:n_changed]
     level, total = inner(target.level, target.cleaned), 0.0
     for i in range(len(centred)):
@@ -154,32 +154,27 @@ def _measure_cleaned(
         # Subtracting so large a change would leave only its rounding error.
         copy(target.cleaned, centred)
         fill(target.correlations, 0.0)
-        rows, values = scratch.counting[: len(centred)], centred
-    correlate(plain, rows, values, target.correlations)
+        rows, values = work.scratch.counting[: len(centred)], centred
+    correlate(work.plain, rows, values, target.correlations)
     if state.whitening:
-        rotate(target, spectrum, scratch)
+        rotate(work)
 
 
 @compiled
 def update_outliers(
-    plain: Matrix,
-    gram: Matrix,
-    model: Model,
-    target: Target,
-    spectrum: Spectrum,
-    outliers: Outliers,
-    scratch: Scratch,
+    work: Work,
 ) -> None:
     """Draw the outliers and their prior, given the residual of the coefficients."""
-    n_changed = _draw_shifts(gram, model, target, spectrum, outliers)
-    _draw_outlier_prior(model, target, outliers)
+    model, target = work.model, work.target
+    n_changed = _draw_shifts(work)
+    _draw_outlier_prior(work)
     model.state.n_outlier_draws += 1
     for i in range(len(target.cleaned)):
-        outliers.average[i] += target.cleaned[i]
+        work.outliers.average[i] += target.cleaned[i]
     if n_changed:
         remove_level(target)
         model.state.residual_energy = energy(target.residual)
-        _measure_cleaned(plain, model, target, spectrum, outliers, scratch, n_changed)
+        _measure_cleaned(work, n_changed)
 
 
 @compiled
@@ -192,16 +187,12 @@ def restart_outlier_sums(model: Model, outliers: Outliers) -> None:
 
 @compiled
 def average_outliers(
-    plain: Matrix,
-    model: Model,
-    target: Target,
-    spectrum: Spectrum,
-    outliers: Outliers,
-    scratch: Scratch,
+    work: Work,
     probs: Array,
 ) -> None:
     """Report the outliers' probabilities, and clean the target by their mean shifts."""
-    share, n_changed = 1 / model.state.n_outlier_draws, 0
+    target, outliers = work.target, work.outliers
+    share, n_changed = 1 / work.model.state.n_outlier_draws, 0
     for i in range(len(probs)):
         probs[i] = min(outliers.probs[i] * share, 1.0)
         change = outliers.average[i] * share - target.cleaned[i]
@@ -210,4 +201,4 @@ def average_outliers(
             outliers.changed[n_changed], outliers.change[n_changed] = i, change
             n_changed += 1
     if n_changed:
-        _measure_cleaned(plain, model, target, spectrum, outliers, scratch, n_changed)
+        _measure_cleaned(work, n_changed)

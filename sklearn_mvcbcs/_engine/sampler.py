@@ -6,7 +6,7 @@ from .compiler import compiled
 from .configuration import draw_coefficients, prior_penalty, solve
 from .factor import rebuild
 from .hyperparameters import draw_hyperparameters
-from .layout import AUTO, N_BATCHES, Array, Model, Record, Store, Tally, Work
+from .layout import AUTO, N_BATCHES, Array, Model, Record, Tally, Work
 from .moves import swap, sweep
 from .outliers import restart_outlier_sums, update_outliers
 from .store import load_component, store_component
@@ -64,41 +64,39 @@ def _add_mean(work: Work, out: Array) -> None:
 
 
 @compiled
-def _run(
-    work: Work, tally: Tally, store: Store, summary: Record, slabs: Array, n_sweeps: int
-) -> None:
+def _run(work: Work, summary: Record, slabs: Array, n_sweeps: int) -> None:
     """Run and tally ``n_sweeps`` sweeps."""
-    plain, gram, model, config, factor, target, outliers, spectrum, scratch = work
+    model, config, tally = work.model, work.config, work.tally
     settings, state = model.settings, model.state
     fill(tally.origin, 0.0)
-    solve(gram, model, config, target)
+    solve(work)
     _add_mean(work, tally.origin)
     _clear(tally, summary, slabs)
-    restart_outlier_sums(model, outliers)
+    restart_outlier_sums(model, work.outliers)
     stride = -(-n_sweeps // settings.max_stored)
     # New hyperparameters need a new factor, which costs the square of the size.
     period = min(1 + state.size // 32 * 2, 8)
     for index in range(n_sweeps):
         batch = index * N_BATCHES // n_sweeps
-        sweep(gram, model, config, factor, scratch, tally, spectrum.spread, batch, False)
-        swap(gram, model, config, factor, scratch)
+        sweep(work, work.spectrum.spread, batch, False)
+        swap(work)
         if state.overflow:
             break
-        solve(gram, model, config, target)
+        solve(work)
         _add_mean(work, tally.coef[batch])
         add_to_summary(model, summary, slabs, 1 / n_sweeps)
         excess = draw_coefficients(model, config)
-        find_residual(plain, model, config, target, spectrum)
+        find_residual(work)
         if index % stride == 0:
-            misfit = whitened_residual_energy(model, target, spectrum, state.background)
+            misfit = whitened_residual_energy(work, state.background)
             misfit = max(misfit + prior_penalty(model, config) - excess, 0.0)
-            store_component(store, model, config, target, spectrum, 1.0, misfit)
+            store_component(work, 1.0, misfit)
         if index % period == 0:
             if state.robust:
-                update_outliers(plain, gram, model, target, spectrum, outliers, scratch)
-            draw_hyperparameters(model, config, target, spectrum)
-            whiten(gram, model, target, spectrum)
-            rebuild(gram, model, config, factor, target, scratch)
+                update_outliers(work)
+            draw_hyperparameters(work)
+            whiten(work)
+            rebuild(work)
 
 
 @compiled
@@ -135,7 +133,9 @@ def _conclude(
         variance[j] = max(tally.second_moment[j] - drift, 0.0) / n_sweeps
         total_variance += variance[j]
     summary.n_sweeps, summary.mc_error = n_sweeps, math.sqrt(worst)
-    return max(coef_error / total_variance / _VARIANCE_SHARE, worst / _INCLUSION_ERROR**2)
+    return max(
+        coef_error / total_variance / _VARIANCE_SHARE, worst / _INCLUSION_ERROR**2
+    )
 
 
 @compiled
@@ -147,8 +147,6 @@ def _first_length(model: Model) -> int:
 @compiled
 def sample(
     work: Work,
-    tally: Tally,
-    store: Store,
     summary: Record,
     slabs: Array,
     coef: Array,
@@ -159,20 +157,22 @@ def sample(
 
     An automatic run that proves too short becomes the warm-up of a longer one.
     """
-    _, gram, model, config, factor, target, _, _, scratch = work
+    model, store = work.model, work.store
     automatic = model.settings.n_sweeps == AUTO
     n_sweeps = _first_length(model) if automatic else model.settings.n_sweeps
     longest = 6 * n_sweeps if automatic else n_sweeps
     n_components, n_entries = store.state.n_components, store.state.n_entries
-    rebuild(gram, model, config, factor, target, scratch)
+    rebuild(work)
     length, warm = n_sweeps // 4 + 1, False
     while True:
         store.state.n_components, store.state.n_entries = n_components, n_entries
-        _run(work, tally, store, summary, slabs, length)
+        _run(work, summary, slabs, length)
         if model.state.overflow:
             return
         if warm:
-            shortfall = _conclude(tally, summary, length, coef, variance, inclusion)
+            shortfall = _conclude(
+                work.tally, summary, length, coef, variance, inclusion
+            )
             if not shortfall > 1 or 1.5 * length > longest:
                 return
             n_sweeps = int(min(length * max(shortfall, 2.0), longest))
@@ -180,31 +180,29 @@ def sample(
 
 
 @compiled
-def score_samples(
-    work: Work, tally: Tally, store: Store, summary: Record, slabs: Array
-) -> None:
+def score_samples(work: Work, summary: Record, slabs: Array) -> None:
     """Score the stored configurations alike, and add the mode nearest to the best.
 
     All are judged under the average hyperparameters. The mode gets no weight: it
     is there to be the MAP estimate, which a sampler seldom visits.
     """
-    _, gram, model, config, factor, target, _, spectrum, scratch = work
+    model, store = work.model, work.store
     state = model.state
     state.rate, state.noise, state.scale = summary.rate, summary.noise, summary.scale
     state.background = summary.background / summary.noise
     for slab in range(len(slabs)):
         model.slabs[slab] = slabs[slab]
-    whiten(gram, model, target, spectrum)
+    whiten(work)
     best = summary.first
     for index in range(summary.first, store.state.n_components):
-        load_component(store, index, model, config)
-        store.components[index].score = solve(gram, model, config, target)[0]
+        load_component(work, index)
+        store.components[index].score = solve(work)[0]
         if store.components[index].score > store.components[best].score:
             best = index
-    load_component(store, best, model, config)
-    rebuild(gram, model, config, factor, target, scratch)
+    load_component(work, best)
+    rebuild(work)
     for _ in range(10):
-        if not sweep(gram, model, config, factor, scratch, tally, spectrum.spread, 0, True):
+        if not sweep(work, work.spectrum.spread, 0, True):
             break
-    score, misfit = solve(gram, model, config, target)
-    store_component(store, model, config, target, spectrum, 0.0, misfit).score = score
+    score, misfit = solve(work)
+    store_component(work, 0.0, misfit).score = score

@@ -11,7 +11,7 @@ from .hyperparameters import (
     guess_hyperparameters,
     split_slabs,
 )
-from .layout import Factor, Model, Tree, Work
+from .layout import Factor, Model, Work
 from .message_passing import propose_by_message_passing
 from .outliers import suspect_outliers, update_outliers
 from .target import find_residual, whiten, whitened_residual_energy
@@ -29,47 +29,50 @@ def settle(work: Work, with_outliers: bool, least_steps: int) -> float:
 
     Returns the configuration's metric.
     """
-    plain, gram, model, config, _, target, outliers, spectrum, scratch = work
+    model, config = work.model, work.config
     state, score = model.state, 0.0
     for step in range(_MAX_SETTLING_STEPS):
         before = state.noise
-        score = solve(gram, model, config, target)[0]
+        score = solve(work)[0]
         copy(config.mean[: state.size], config.coef)
-        find_residual(plain, model, config, target, spectrum)
+        find_residual(work)
         if step == 0:
             split_slabs(model, config)
         if with_outliers:
             if step == 0:
-                suspect_outliers(model, target)
-            update_outliers(plain, gram, model, target, spectrum, outliers, scratch)
-        estimate_hyperparameters(model, config, target, spectrum)
-        whiten(gram, model, target, spectrum)
-        if step >= least_steps + min(state.n_outliers, 2) and state.noise > 0.9 * before:
+                suspect_outliers(model, work.target)
+            update_outliers(work)
+        estimate_hyperparameters(work)
+        whiten(work)
+        if (
+            step >= least_steps + min(state.n_outliers, 2)
+            and state.noise > 0.9 * before
+        ):
             break
     return score
 
 
 @compiled
-def search_and_settle(work: Work, tree: Tree) -> int:
+def search_and_settle(work: Work) -> int:
     """Search until new hyperparameters and outliers stop paying; return the best node."""
-    _, gram, model, config, _, target, _, spectrum, scratch = work
+    model, tree = work.model, work.tree
     settings, state = model.settings, model.state
     # A search that trusted a given noise would spend features on the outliers.
     learn_noise = settings.learn_noise
     settings.learn_noise = learn_noise or state.robust
     guess_hyperparameters(model)
-    whiten(gram, model, target, spectrum)
+    whiten(work)
     best = 0
     for _ in range(_MAX_SEARCHES):
-        best = search(gram, model, target, tree, scratch, PATIENCE)[0]
-        load_node(model, config, tree.nodes, best, scratch.path)
+        best = search(work, PATIENCE)[0]
+        load_node(model, work.config, tree.nodes, best, work.scratch.path)
         settle(work, state.robust, 1)
-        misfit = whitened_residual_energy(model, target, spectrum, state.background)
+        misfit = whitened_residual_energy(work, state.background)
         if state.overflow or misfit >= 0.6 * tree.nodes[best].misfit:
             break
     settings.learn_noise = learn_noise
     apply_given(model)
-    whiten(gram, model, target, spectrum)
+    whiten(work)
     return best
 
 
@@ -95,12 +98,12 @@ def _background_evidence(model: Model, factor: Factor) -> float:
 @compiled
 def looks_hard(work: Work) -> bool:
     """Say whether the search may have missed a sparse signal, or a dense tail."""
-    _, gram, model, config, factor, target, _, _, scratch = work
+    model = work.model
     settings, state = model.settings, model.state
     if not settings.spectrum_allowed or state.energy == 0:
         return False
-    rebuild(gram, model, config, factor, target, scratch)
-    evidence = _background_evidence(model, factor)
+    rebuild(work)
+    evidence = _background_evidence(model, work.factor)
     if not settings.spectrum_cheap:
         return evidence > 3.5
     unexplained = state.noise * settings.n_observations / state.energy
@@ -110,11 +113,10 @@ def looks_hard(work: Work) -> bool:
 
 
 @compiled
-def try_message_passing(work: Work, tree: Tree, best: int) -> None:
+def try_message_passing(work: Work, best: int) -> None:
     """Start from message passing's configuration, if it beats the search's best."""
-    _, gram, model, config, factor, target, _, spectrum, scratch = work
-    score = solve(gram, model, config, target)[0]
-    propose_by_message_passing(gram, model, config, factor, target, spectrum, scratch, 0.25)
+    score = solve(work)[0]
+    propose_by_message_passing(work, 0.25)
     if settle(work, False, 1) < score:
-        load_node(model, config, tree.nodes, best, scratch.path)
+        load_node(work.model, work.config, work.tree.nodes, best, work.scratch.path)
         settle(work, False, 1)

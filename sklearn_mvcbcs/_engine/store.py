@@ -3,7 +3,7 @@
 import math
 
 from .compiler import compiled
-from .layout import Configuration, Model, Record, Spectrum, Store, Target
+from .layout import Model, Record, Store, Work
 from .metric import slab_prior, tail_of
 from .target import noise_floor
 from .vectors import copy, fill, inner, subtract_rows
@@ -35,15 +35,13 @@ def _student_t(model: Model, misfit: float) -> tuple[float, float]:
 
 @compiled
 def store_component(
-    store: Store,
-    model: Model,
-    config: Configuration,
-    target: Target,
-    spectrum: Spectrum,
+    work: Work,
     weight: float,
     misfit: float,
 ) -> Record:
     """Append the current configuration, which must have been solved, and return it."""
+    model, config, target = work.model, work.config, work.target
+    spectrum, store = work.spectrum, work.store
     state, size = store.state, model.state.size
     component = store.components[state.n_components]
     component.first, component.length, component.weight = state.n_entries, size, weight
@@ -69,12 +67,11 @@ def store_component(
 
 
 @compiled
-def load_component(
-    store: Store, index: int, model: Model, config: Configuration
-) -> None:
+def load_component(work: Work, index: int) -> None:
     """Make a stored configuration the current one."""
+    config, store = work.config, work.store
     component = store.components[index]
-    model.state.size = component.length
+    work.model.state.size = component.length
     for k in range(component.length):
         entry = store.entries[component.first + k]
         config.features[k], config.slabs[k] = entry.feature, entry.slab

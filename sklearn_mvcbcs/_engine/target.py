@@ -6,8 +6,8 @@ is one weight for each direction.
 """
 
 from .compiler import compiled
-from .layout import Configuration, Matrix, Model, Scratch, Spectrum, Target
-from .matrix import account, forget, subtract_columns
+from .layout import Model, Target, Work
+from .matrix import account, forget, gram_of, subtract_columns
 from .metric import TINY
 from .vectors import copy, energy, fill, inner, square, subtract_rows
 
@@ -19,8 +19,9 @@ def noise_floor(model: Model) -> float:
 
 
 @compiled
-def rotate(target: Target, spectrum: Spectrum, scratch: Scratch) -> None:
+def rotate(work: Work) -> None:
     """Express the cleaned target in the spectrum's basis, from its correlations."""
+    target, spectrum, scratch = work.target, work.spectrum, work.scratch
     n_features = len(target.correlations)
     for j in range(n_features):
         scratch.row[j] = -spectrum.spread[j] * target.correlations[j]
@@ -32,8 +33,10 @@ def rotate(target: Target, spectrum: Spectrum, scratch: Scratch) -> None:
 
 
 @compiled
-def whiten(gram: Matrix, model: Model, target: Target, spectrum: Spectrum) -> None:
+def whiten(work: Work) -> None:
     """Bring the whitened target and Gram matrix up to date."""
+    gram, model = gram_of(work), work.model
+    target, spectrum = work.target, work.spectrum
     state = model.state
     state.whitened_energy = state.energy
     if not state.whitening:
@@ -68,22 +71,19 @@ def remove_level(target: Target) -> None:
 
 @compiled
 def find_residual(
-    plain: Matrix,
-    model: Model,
-    config: Configuration,
-    target: Target,
-    spectrum: Spectrum,
+    work: Work,
 ) -> None:
     """Compute the residual of ``config.coef``, and its energy.
 
     The energy comes from the rows where there are any: the Gram matrix loses its
     digits as the noise vanishes.
     """
-    state = model.state
+    plain, config, target = work.plain, work.config, work.target
+    state = work.model.state
     features, coef = config.features[: state.size], config.coef[: state.size]
     if state.whitening:
         copy(target.rotated, target.rotated_residual)
-        subtract_rows(target.rotated_residual, spectrum.columns, features, coef)
+        subtract_rows(target.rotated_residual, work.spectrum.columns, features, coef)
     if len(target.residual):
         copy(target.cleaned, target.residual)
         subtract_columns(plain, features, coef, target.residual)
@@ -102,12 +102,11 @@ def find_residual(
 
 
 @compiled
-def whitened_residual_energy(
-    model: Model, target: Target, spectrum: Spectrum, background: float
-) -> float:
+def whitened_residual_energy(work: Work, background: float) -> float:
     """Return the residual's energy after whitening for ``background``."""
+    model, spectrum = work.model, work.spectrum
     total = model.state.residual_energy
     for k in range(len(spectrum.values) if background > 0 else 0):
         load = background * spectrum.values[k]
-        total -= square(target.rotated_residual[k]) * load / (1 + load)
+        total -= square(work.target.rotated_residual[k]) * load / (1 + load)
     return max(total, 1e-13 * model.state.residual_energy)

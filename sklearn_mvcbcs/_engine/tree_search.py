@@ -6,8 +6,8 @@ import numpy as np
 
 from .compiler import compiled
 from .factor import absorb, eliminate
-from .layout import Array, Configuration, Matrix, Model, Scratch, Target, Tree
-from .matrix import account, fetch_likely
+from .layout import Array, Configuration, Model, Work
+from .matrix import account, fetch_likely, gram_of
 from .metric import (
     bound_changes,
     feature_term,
@@ -96,16 +96,21 @@ def _offer_children(
             place = _make_room(level, key, score)
             if place >= 0:
                 child = level[place]
-                child.parent, child.feature, child.slab, child.key = parent, j, slab, key
+                child.parent, child.feature, child.slab, child.key = (
+                    parent,
+                    j,
+                    slab,
+                    key,
+                )
                 child.misfit, child.log_weight, child.score = misfit, log_weight, score
                 least = level[-1].score - source.score - size_change
 
 
 @compiled
-def _activate(
-    gram: Matrix, model: Model, tree: Tree, scratch: Scratch, path: Array
-) -> int:
+def _activate(work: Work, path: Array) -> int:
     """Compute the candidates of the node that ends ``path``; return where they are."""
+    gram, model = gram_of(work), work.model
+    scratch, tree = work.scratch, work.tree
     node, n_buffers = tree.nodes[path[-1]], len(tree.slack)
     # Two levels of K nodes take turns in 2 K buffers.
     here, above = (path[-1] - 1) % n_buffers, (node.parent - 1) % n_buffers
@@ -126,11 +131,7 @@ def _activate(
 
 @compiled
 def search(
-    gram: Matrix,
-    model: Model,
-    target: Target,
-    tree: Tree,
-    scratch: Scratch,
+    work: Work,
     patience: float,
 ) -> tuple[int, int]:
     """Grow the tree, and return its best node and its number of nodes.
@@ -139,6 +140,8 @@ def search(
     ``max_active``, or at a level that is ``patience`` below the best so far. Nodes
     that are not configurations in their own right get a score of minus infinity.
     """
+    model, target = work.model, work.target
+    scratch, tree = work.scratch, work.tree
     nodes, width = tree.nodes, model.settings.beam_width
     root = nodes[0]
     root.key, root.log_weight, root.misfit = 0, 0.0, model.state.whitened_energy
@@ -157,12 +160,12 @@ def search(
             if nodes[parent].score == -math.inf:
                 break
             _trace(nodes, parent, path)
-            here = _activate(gram, model, tree, scratch, path) if depth else -1
+            here = _activate(work, path) if depth else -1
             slack, overlap = tree.slack[here], tree.overlap[here]
             _offer_children(
                 model, nodes, parent, path, slack, overlap, scratch.values, level
             )
-            account(gram, len(slack) * (depth + 20.0) + 50.0 * width)
+            account(gram_of(work), len(slack) * (depth + 20.0) + 50.0 * width)
             if depth < len(model.forced):
                 nodes[parent].score = -math.inf
         if level[0].score > nodes[best].score:
