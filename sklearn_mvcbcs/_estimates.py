@@ -1,6 +1,7 @@
 """One chunk of the engine's output, turned into the user's features, rows and units."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -57,28 +58,27 @@ class Estimates:
         wide[..., live] = values
         return wide
 
-    def _average(self, of_coefficients: bool) -> Array:
-        results = self._chunk.results
-        if self._sampled:
-            return results.coef if of_coefficients else results.inclusion
-        return search_averages(self._chunk, len(self._scaling.live), of_coefficients)
-
     def coef(self) -> Array:
-        coef = self._average(True) * self._units[:, None]
-        coef /= self._scaling.norms
-        return self._widen(coef)
+        norms = self._scaling.norms
+        if not self._sampled:
+            return self._widen(search_averages(self._chunk, self._units, norms))
+        return self._widen(self._chunk.results.coef * self._units[:, None] / norms)
+
+    @cached_property
+    def _inclusion(self) -> Array:
+        if not self._sampled:
+            return search_averages(self._chunk, None, self._scaling.norms)
+        return self._chunk.results.inclusion
 
     def inclusion_probs(self) -> Array:
-        return self._widen(np.minimum(self._average(False), 1.0))
+        return self._widen(np.minimum(self._inclusion, 1.0))
 
-    def column_means(self) -> Array:
-        means = self._scaling.means
-        return np.broadcast_to(means, (self.n_targets, len(means)))
-
-    def levels(self) -> Array:
-        """Return the prediction at the columns' means."""
-        scale = self._units / np.sqrt(self._scaling.total_weight)
-        return self._offsets + self.summaries["level"] * scale
+    def intercepts(self, coef: Array) -> Array:
+        """Return the intercepts that go with these rows of coefficients."""
+        if not self._parameters.fit_intercept:
+            return np.zeros(self.n_targets)
+        levels = self.summaries["level"] / np.sqrt(self._scaling.total_weight)
+        return self._offsets + levels * self._units - coef @ self._scaling.means
 
     def outlier_probs(self) -> Array:
         probs = self._chunk.results.outlier_probs
@@ -202,6 +202,6 @@ class Estimates:
     def credible_sets(
         self, index: int, level: float, min_correlation: float
     ) -> list[Array]:
-        mixture, inclusion = Mixture(self._chunk, index), self._average(False)[index]
+        mixture, inclusion = Mixture(self._chunk, index), self._inclusion[index]
         found = credible_sets(mixture, inclusion, level, min_correlation)
         return [self._scaling.live[members] for members in found]

@@ -97,7 +97,7 @@ def _measure(
     may_be_wild = np.empty((len(values), 0))
     if parameters.robust:
         may_be_wild = starting_counts(values, counts)
-    targets = Targets(scaled, design.correlate(centred), units, energies, may_be_wild)
+    targets = Targets(scaled, np.empty((len(units), 0)), units, energies, may_be_wild)
     n_observations = float(counts.sum()) - parameters.fit_intercept
     return Measurements(design, targets, offsets, n_observations, order, source)
 

@@ -29,14 +29,14 @@ class Mixture:
 
     def __init__(self, chunk: Chunk, index: int) -> None:
         summary = chunk.results.summaries[index]
-        stored = slice(summary.first, summary.first + summary.length)
-        self._chunk, self._sampled = chunk, summary.n_sweeps > 0
+        stored = slice(summary["first"], summary["first"] + summary["length"])
+        self._chunk, self._sampled = chunk, summary["n_sweeps"] > 0
         self._all, self._pulls = chunk.components[stored], chunk.pulls[stored]
         # A sampler's last component is the mode, which has no weight.
         self.components = self._all[:-1] if self._sampled else self._all
         self.weights = self.components["weight"] / self.components["weight"].sum()
         first, last = self._all[0], self._all[-1]
-        self._entries = chunk.entries[first.first : last.first + last.length]
+        self._entries = chunk.entries[first["first"] : last["first"] + last["length"]]
         self.has_background = bool(self.components["background"].any())
         #: The features whose coefficients can differ from zero.
         self.features: Array = np.unique(self._entries["feature"])
@@ -160,20 +160,22 @@ class Mixture:
         chosen = rng.choice(len(self.weights), n_draws, p=self.weights)
         for k in np.unique(chosen):
             rows, component = np.flatnonzero(chosen == k), self.components[k]
-            places, dof = self._places[self._parts[k]], component.dof
+            places, dof = self._places[self._parts[k]], component["dof"]
             deviations = np.zeros((len(rows), len(self.features)), draws.dtype)
             deviations[:, places] = noise(len(rows), len(places)) @ self._roots[k].T
-            if component.background > 0:
+            if component["background"] > 0:
                 # Draw from the prior, then take off what the measurements would reveal.
                 values, _, columns, spread = self._chunk.spectrum
                 deviations += noise(*deviations.shape) * np.sqrt(
-                    component.background * spread
+                    component["background"] * spread
                 )
                 revealed = deviations @ columns + noise(len(rows), len(values))
-                shrunk = component.background / (1 + component.background * values)
+                shrunk = component["background"] / (
+                    1 + component["background"] * values
+                )
                 deviations -= (revealed * shrunk) @ columns.conj().T * spread
                 draws[rows] += spread * (columns.conj() @ self._pulls[k])
-            scale = np.full(len(rows), component.scale)
+            scale = np.full(len(rows), component["scale"])
             if np.isfinite(dof):
                 scale *= dof / rng.chisquare(dof, len(rows))
             draws[rows] += deviations * np.sqrt(scale)[:, None]
@@ -181,21 +183,34 @@ class Mixture:
         return draws
 
 
-def search_averages(chunk: Chunk, n_features: int, of_coefficients: bool) -> Array:
-    """Average the coefficients (eq. 6), or else activity, over each target's tree."""
+def search_averages(chunk: Chunk, units: Array | None, norms: Array) -> Array:
+    """Average the coefficients (eq. 6) over each target's tree, in the user's units.
+
+    Without ``units``, average the features' activity.
+    """
     summaries, components, entries = (
         chunk.results.summaries,
         chunk.components,
         chunk.entries,
     )
-    n_targets, sizes = len(summaries), components["length"]
+    counts, sizes, features = (
+        summaries["length"],
+        components["length"],
+        entries["feature"],
+    )
     totals = np.add.reduceat(components["weight"], summaries["first"])
-    weights = components["weight"] / totals.repeat(summaries["length"])
-    starts = (np.arange(n_targets) * n_features).repeat(summaries["length"])
-    values = weights.repeat(sizes) * (entries["mean"] if of_coefficients else 1.0)
-    averages = np.zeros((n_targets, n_features), values.dtype)
-    np.add.at(averages.reshape(-1), starts.repeat(sizes) + entries["feature"], values)
-    if of_coefficients and chunk.pulls.size:
+    weights = components["weight"] * ((1 if units is None else units) / totals).repeat(
+        counts
+    )
+    values = weights.repeat(sizes)
+    if units is not None:
+        values = values * entries["mean"] / norms[features]
+    averages = np.zeros((len(counts), len(norms)), values.dtype)
+    starts = (np.arange(len(counts)) * len(norms)).repeat(counts).repeat(sizes)
+    np.add.at(averages.reshape(-1), starts + features, values)
+    if units is not None and chunk.pulls.size:
         pulls = np.add.reduceat(chunk.pulls * weights[:, None], summaries["first"])
-        averages += pulls @ chunk.spectrum.columns.conj().T * chunk.spectrum.spread
+        averages += (
+            pulls @ chunk.spectrum.columns.conj().T * (chunk.spectrum.spread / norms)
+        )
     return averages

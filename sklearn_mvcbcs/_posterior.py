@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import accumulate
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -76,8 +77,15 @@ class Posterior:
         return self._intercept_for(self.coef)
 
     def _intercept_for(self, coef: Array) -> Any:
-        means = self._joined(Estimates.column_means)
-        return self._joined(Estimates.levels) - np.vecdot(means.conj(), coef)
+        rows, ends = (
+            np.atleast_2d(coef),
+            accumulate(part.n_targets for part in self._parts),
+        )
+        own = {
+            part: rows[end - part.n_targets : end]
+            for part, end in zip(self._parts, ends, strict=True)
+        }
+        return self._joined(lambda part: part.intercepts(own[part]))
 
     @cached_property
     def _ranked(self) -> list[tuple[sparse.csr_array, Array, Array]]:

@@ -8,12 +8,12 @@ import numpy as np
 from scipy.special import bdtrc
 
 from ._design import Design
-from ._engine.layout import AUTO, SETTINGS, Array
+from ._engine.layout import AUTO, Array, Settings
 from ._parameters import Parameters
 
 MAX_BEAM_WIDTH = 10_000
 _IMPROBABLE = 1e-6  # The prior probability of more than lmax active features.
-_STORED_WHEN_AUTOMATIC = 128
+_STORED_WHEN_AUTOMATIC = 256
 _MOST_STORED = 20_000
 _CHEAP_SPECTRUM = 1e8  # M N min(M, N), below which a hunch justifies the spectrum.
 _LARGEST_IMPLICIT_SPECTRUM = 2**22  # M N, above which it would undo the sparsity.
@@ -22,7 +22,7 @@ _LARGEST_IMPLICIT_SPECTRUM = 2**22  # M N, above which it would undo the sparsit
 class Prior(NamedTuple):
     """The model's arrays for the standardised columns, and what the user gave."""
 
-    settings: Array  # One record.
+    settings: Settings
     precision: Array
     mean: Array
     odds: Array
@@ -179,32 +179,27 @@ def make_prior(
 
     automatic, size = parameters.n_sweeps == "auto", n_rows * n_features
     at_hand = len(design.columns) > 0 or design.n_rows == 0
-    values = {
-        "half": 1.0 if design.dtype.kind == "c" else 0.5,
-        "n_observations": n_observations,
-        "noise_var": parameters.noise_var or 0.0,
-        "background_var": background_var,
-        "noise_floor": 1e-18 if design.n_rows else 1e-14,
-        "beam_width": _beam_width(
+    n_sweeps = AUTO if automatic else int(parameters.n_sweeps)
+    settings = Settings(
+        half=1.0 if design.dtype.kind == "c" else 0.5,
+        n_observations=float(n_observations),
+        noise_var=float(parameters.noise_var or 0.0),
+        background_var=float(background_var),
+        noise_floor=1e-18 if design.n_rows else 1e-14,
+        beam_width=_beam_width(
             parameters.K, n_features, max_active, parameters.n_slabs
         ),
-        "max_active": max_active,
-        "n_sweeps": AUTO if automatic else parameters.n_sweeps,
-        "max_stored": _STORED_WHEN_AUTOMATIC
-        if automatic
-        else min(int(parameters.n_sweeps), _MOST_STORED),
-        "seed": seed,
-        "cauchy": parameters.metric == "cauchy",
-        "learn_rate": parameters.lambda1 is None,
-        "learn_mean": parameters.slab_mean is None,
-        "learn_slab": parameters.slab_var is None,
-        "learn_noise": parameters.noise_var is None,
-        "learn_background": parameters.background_var is None,
-        "spectrum_allowed": size > 0
-        and (at_hand or size <= _LARGEST_IMPLICIT_SPECTRUM),
-        "spectrum_cheap": size * min(n_rows, n_features) <= _CHEAP_SPECTRUM,
-    }
-    settings = np.array(
-        [tuple(values[name] for name in SETTINGS.names or ())], SETTINGS
+        max_active=int(max_active),
+        n_sweeps=n_sweeps,
+        max_stored=_STORED_WHEN_AUTOMATIC if automatic else min(n_sweeps, _MOST_STORED),
+        seed=np.uint64(seed),
+        cauchy=parameters.metric == "cauchy",
+        learn_rate=parameters.lambda1 is None,
+        learn_mean=parameters.slab_mean is None,
+        learn_slab=parameters.slab_var is None,
+        learn_noise=parameters.noise_var is None,
+        learn_background=parameters.background_var is None,
+        spectrum_allowed=size > 0 and (at_hand or size <= _LARGEST_IMPLICIT_SPECTRUM),
+        spectrum_cheap=size * min(n_rows, n_features) <= _CHEAP_SPECTRUM,
     )
     return Prior(settings, precision, mean, odds, forced, spread, given)

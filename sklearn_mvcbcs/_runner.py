@@ -1,6 +1,6 @@
 """Running the engine on chunks of targets, and giving it what it asks for."""
 
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -21,8 +21,6 @@ _LARGEST_SHARED_GRAM = 4096
 _ROWS_PER_TARGET = 64  # Gram rows that one target can be expected to visit.
 _CHUNKS = 8
 
-Arrays = TypeVar("Arrays", Targets, Spectrum, Prior)
-
 
 class Chunk(NamedTuple):
     """The engine's output for some targets, with what error bars need of the matrix."""
@@ -37,15 +35,13 @@ class Chunk(NamedTuple):
     gram: Array
 
 
-def _writable(array: Array) -> Array:
+def _writable(value: Any) -> Any:
     """Arrays from another process can be read-only, which the engine is not built for."""
-    return array if array.flags.writeable else np.array(array)
-
-
-def _all_writable(arrays: Arrays) -> Arrays:
-    return arrays._make(
-        _writable(x) if isinstance(x, np.ndarray) else x for x in arrays
-    )
+    if isinstance(value, np.ndarray):
+        return value if value.flags.writeable else np.array(value)
+    if isinstance(value, Targets | Spectrum | Prior):
+        return value._make(map(_writable, value))
+    return value
 
 
 class _Job:
@@ -64,8 +60,15 @@ class _Job:
         self.gram = None
         if n_features and (worth_sharing or self.design.n_rows == 0):
             self.gram = np.ascontiguousarray(self.design.gram())
-        if prior.settings[0].background_var > 0:
+        if prior.settings.background_var > 0:
             self.find_spectrum()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for attributes in (state, vars(state["design"])):
+            attributes.update(
+                {name: _writable(value) for name, value in attributes.items()}
+            )
+        vars(self).update(state)
 
     def find_spectrum(self) -> None:
         if len(self.spectrum.values) == 0:
@@ -80,7 +83,10 @@ class _Job:
 
     def run(self, part: slice, targets: Targets) -> Chunk:
         """Fit some targets, and again if their outliers turn out to be misfit."""
-        targets = _all_writable(targets)._replace(counts=targets.counts.copy())
+        values, correlations, units, energies, counts = _writable(targets)
+        if self.design.n_rows:
+            correlations = self.design.correlate(values)
+        targets = Targets(values, correlations, units, energies, counts.copy())
         run = _Run(self)
         chunk = run.fit(part, targets)
         probs = chunk.results.outlier_probs
@@ -97,7 +103,7 @@ class _Run:
     plain: Matrix
 
     def __init__(self, job: _Job) -> None:
-        self.job, self.design, self.prior = job, job.design, _all_writable(job.prior)
+        self.job, self.design, self.prior = job, job.design, job.prior
         self.capacity = _workspace.first_capacity(self.design, self.prior)
         matrix.SERVERS[id(self)] = self
         self.plain = self._matrix(self.design.columns, whitened=False)
@@ -124,37 +130,34 @@ class _Run:
         n_slots = 1 if unused else _workspace.cache_slots(design, self.capacity)
         batch = 32 if whitened else design.batch
         made = _workspace.make_matrix(
-            _writable(columns), design.n_features, n_slots, batch, id(self), whitened
+            columns, design.n_features, n_slots, batch, id(self), whitened
         )
         if shared is None:
             return made
-        return made._replace(cache=_writable(shared), slot=np.arange(len(shared)))
+        return made._replace(cache=shared, slot=np.arange(len(shared)))
 
     def fit(self, part: slice, targets: Targets) -> Chunk:
         """Call the engine until it has finished, each time with what it lacked."""
         job, design, prior = self.job, self.design, self.prior
-        settings, n_targets = prior.settings[0], len(targets.units)
+        settings, n_targets = prior.settings, len(targets.units)
         results = _workspace.make_results(
             design, prior, n_targets, targets.counts.shape[1]
         )
-        n_components = int(
-            settings.max_stored + 1 + n_targets * settings.beam_width * 8
-        )
-        n_entries = n_components * min(self.capacity, 128)
+        n_components = settings.max_stored + 1 + n_targets * settings.beam_width * 8
+        n_entries = n_components * self.capacity
         store = _workspace.make_store(design, n_components, n_entries, 0)
         done = 0
         while True:
-            spectrum = _all_writable(job.spectrum)
+            spectrum = job.spectrum
             rank = len(spectrum.values)
             if rank != store.pulls.shape[1]:
                 store = _workspace.resize_store(design, store, 1, rank)
             whitened = self._matrix(spectrum.columns, whitened=True)
-            order = _writable(job.order)
             work = _workspace.make_work(
                 design,
                 prior,
                 spectrum,
-                order,
+                job.order,
                 job.robust,
                 self.plain,
                 whitened,
@@ -180,8 +183,8 @@ class _Run:
         self, part: slice, results: Results, store: Store, spectrum: Spectrum
     ) -> Chunk:
         """Keep what was stored, and as little of the matrix as error bars need."""
-        components = store.components[: store.state.n_components].copy()
-        entries = store.entries[: store.state.n_entries].copy()
+        components = store.components[: store.state["n_components"]].copy()
+        entries = store.entries[: store.state["n_entries"]].copy()
         features, gram = np.empty(0, np.intp), self.job.gram
         if gram is not None:
             features = np.arange(len(gram))
@@ -212,7 +215,7 @@ def run(
     job, targets = _Job(measurements, prior), measurements.targets
     n_targets, step = len(targets.units), 1
     if job.gram is not None:
-        step = min(-(-n_targets // _CHUNKS), 32 if prior.settings[0].n_sweeps else 1024)
+        step = min(-(-n_targets // _CHUNKS), 32 if prior.settings.n_sweeps else 256)
     parts = [slice(first, first + step) for first in range(0, n_targets, step)]
     tasks = [(part, targets._make(array[part] for array in targets)) for part in parts]
     if len(tasks) == 1 or effective_n_jobs(n_jobs) == 1:
@@ -227,7 +230,6 @@ def run(
             if progress is not None:
                 progress.update(len(chunk.results.summaries))
     finally:
-        job.cancelled = (
-            True  # Only the main thread hears Ctrl-C; this tells the others.
-        )
+        # Only the main thread hears Ctrl-C; this tells the others.
+        job.cancelled = True
     return chunks

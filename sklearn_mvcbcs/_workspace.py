@@ -23,7 +23,7 @@ def check_memory(n_bytes: float, purpose: str, remedy: str) -> None:
 
 def first_capacity(design: Design, prior: Prior) -> int:
     """Return how many active features to make room for; it doubles when too few."""
-    settings = prior.settings[0]
+    settings = prior.settings
     goes_to_lmax = settings.n_sweeps == 0 and not (
         settings.learn_noise or settings.learn_slab
     )
@@ -75,9 +75,9 @@ def make_work(
     capacity: int,
 ) -> layout.Work:
     """Allocate what fitting one target at a time needs."""
-    settings, number = prior.settings.copy()[0], design.dtype
+    settings, number = prior.settings, design.dtype
     n_features, n_rows, rank = design.n_features, design.n_rows, len(spectrum.values)
-    n_slabs, width = len(prior.precision), int(settings.beam_width)
+    n_slabs, width = len(prior.precision), settings.beam_width
     n_nodes, n_wild = 1 + capacity * width, n_rows if robust else 0
     check_memory(
         ((n_nodes + 4 * width + 12 * capacity) * n_features + 2 * capacity**2)
@@ -158,7 +158,7 @@ def make_work(
         numbers(layout.N_BATCHES, n_features),
         numbers(n_features),
         numbers(n_features),
-        np.empty(n_features),
+        *np.empty((3, n_features)),
     )
     parts = model, config, factor, target, outliers, spectrum, scratch, tree, tally
     return layout.Work(plain, whitened, *parts, store)
@@ -169,7 +169,7 @@ def make_results(
 ) -> layout.Results:
     """Allocate the reports of some targets."""
     types = layout.dtypes(design.dtype)
-    shape = (n_targets, design.n_features if prior.settings[0].n_sweeps else 0)
+    shape = (n_targets, design.n_features if prior.settings.n_sweeps else 0)
     return layout.Results(
         np.zeros(n_targets, types.summary),
         np.zeros((n_targets, len(prior.precision)), types.slab),
@@ -202,10 +202,10 @@ def resize_store(design: Design, store: Store, growth: int, rank: int) -> Store:
     larger = make_store(
         design, growth * len(store.components), growth * len(store.entries), rank
     )
-    larger.components[: used.n_components] = store.components[: used.n_components]
-    larger.entries[: used.n_entries] = store.entries[: used.n_entries]
+    larger.components[: used["n_components"]] = store.components[: used["n_components"]]
+    larger.entries[: used["n_entries"]] = store.entries[: used["n_entries"]]
     same_rank = rank == store.pulls.shape[1]
-    larger.pulls[: used.n_components] = (
-        store.pulls[: used.n_components] if same_rank else 0
+    larger.pulls[: used["n_components"]] = (
+        store.pulls[: used["n_components"]] if same_rank else 0
     )
     return larger._replace(state=used)

@@ -38,4 +38,4 @@ def find_spectrum(design: Design, spread: Array, with_directions: bool) -> Spect
 def no_spectrum(design: Design) -> Spectrum:
     """Return the placeholder that the engine has until it asks for the spectrum."""
     empty = np.empty((0, 0), design.dtype)
-    return Spectrum(np.empty(0), empty, empty, np.empty(0))
+    return Spectrum(np.empty(0), empty, empty, np.ones(design.n_features))

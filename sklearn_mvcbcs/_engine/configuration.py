@@ -1,4 +1,4 @@
-"""One configuration on its own: its metric, its mean (eq. 7), and draws from it."""
+"""One configuration on its own: its metric and its mean (eq. 7)."""
 
 import math
 
@@ -6,19 +6,7 @@ from .compiler import compiled
 from .layout import Configuration, Model, Work
 from .matrix import account, gram_of, locate
 from .metric import feature_term, fit_term, gain_of, pivot_of, size_term, slab_prior
-from .random import unit_noise
 from .vectors import energy, inner, square
-
-
-@compiled
-def _back_substitute(config: Configuration, size: int, draw: bool) -> None:
-    vector = config.coef if draw else config.mean
-    for k in range(size - 1, -1, -1):
-        row = config.cholesky[k]
-        value = vector[k] / row[k].real
-        vector[k] = value
-        for i in range(k):
-            vector[i] -= row[i] * value
 
 
 @compiled
@@ -50,21 +38,13 @@ def solve(work: Work) -> tuple[float, float]:
             model, slab, feature, ridge / pivot
         )
         account(gram, 0.5 * k * k + 100.0)
-    _back_substitute(config, size, False)
+    solution = config.mean
+    for k in range(size - 1, -1, -1):
+        row = config.cholesky[k]
+        solution[k] = value = solution[k] / row[k].real
+        for i in range(k):
+            solution[i] -= row[i] * value
     return log_weight + fit_term(model, misfit), max(misfit, 0.0)
-
-
-@compiled
-def draw_coefficients(model: Model, config: Configuration) -> float:
-    """Draw the coefficients after ``solve``, and return what the draw adds to Q."""
-    size, deviation = model.state.size, math.sqrt(model.state.noise)
-    for k in range(size):
-        config.coef[k] = deviation * unit_noise(model)
-    excess = energy(config.coef[:size])
-    _back_substitute(config, size, True)
-    for k in range(size):
-        config.coef[k] += config.mean[k]
-    return excess
 
 
 @compiled

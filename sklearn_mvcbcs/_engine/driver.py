@@ -4,6 +4,7 @@ import math
 
 from .compiler import compiled, entry_point
 from .configuration import solve
+from .factor import rebuild
 from .hyperparameters import guess_hyperparameters
 from .layout import (
     FINISHED,
@@ -17,9 +18,17 @@ from .layout import (
 from .outliers import average_outliers, restart_outlier_sums
 from .random import scramble
 from .reference import refer_to
-from .sampler import add_to_summary, clear_summary, sample, score_samples
-from .start import PATIENCE, looks_hard, search_and_settle, settle, try_message_passing
+from .sampler import sample, score_samples
+from .start import (
+    PATIENCE,
+    add_hidden_pairs,
+    looks_hard,
+    search_and_settle,
+    settle,
+    try_message_passing,
+)
 from .store import has_room, store_component
+from .tally import add_to_summary, clear_summary
 from .target import rotate, whiten
 from .tree_search import load_node, search
 from .vectors import copy, energy, fill, inner
@@ -39,6 +48,7 @@ def _begin(work: Work, targets: Targets, index: int) -> None:
     state.background, state.background_quantile, state.whitened_for = 0.0, -0.5, -1.0
     state.outlier_rate = state.outlier_penalty = state.outlier_dof = 0.0
     state.n_outliers, state.overflow = 0, False
+    state.learn_noise = model.settings.learn_noise
     state.whitening = model.settings.background_var > 0
     copy(targets.values[index], target.cleaned)
     copy(targets.correlations[index], target.correlations)
@@ -82,9 +92,10 @@ def _fit_target(
     summary, slabs = results.summaries[index], results.slabs[index]
     wild = results.outlier_probs[index]
     learns = settings.learn_rate or settings.learn_mean or settings.learn_slab
-    best, patience = 0, math.inf
+    patience = math.inf
     if learns or settings.learn_noise or state.robust or settings.n_sweeps != 0:
-        best, patience = search_and_settle(work), PATIENCE
+        search_and_settle(work)
+        patience = PATIENCE
     else:
         guess_hyperparameters(model)
     if state.overflow:
@@ -103,18 +114,19 @@ def _fit_target(
 
     if not has_room(work.store, settings.max_stored + 1, len(work.config.features)):
         return NEEDS_STORAGE
-    if not state.whitening and looks_hard(work):
+    rebuild(work)
+    add_hidden_pairs(work)
+    hard = state.whitening or looks_hard(work)
+    if hard and not state.whitening:
         if len(spectrum.values) == 0:
             return NEEDS_SPECTRUM
         rotate(work)
         if len(spectrum.values) < len(model.odds):
-            try_message_passing(work, best)
-        if settings.learn_background:
-            state.whitening = True
-            whiten(work)
-    coef, variance = results.coef[index], results.variance[index]
-    inclusion = results.inclusion[index]
-    sample(work, summary, slabs, coef, variance, inclusion)
+            try_message_passing(work)
+        state.whitening = settings.learn_background
+        whiten(work)
+        rebuild(work)
+    sample(work, results, index, hard)
     if state.overflow:
         return NEEDS_CAPACITY
     if state.robust:

@@ -12,6 +12,7 @@ from .layout import (
 )
 from .matrix import account, gram_of, locate
 from .metric import pivot_of, slab_prior
+from .random import unit_noise
 from .vectors import copy, fill, square, subtract_rows
 
 
@@ -175,3 +176,27 @@ def preview_drop(factor: Factor, size: int, place: int, scratch: Scratch) -> Non
     for j in range(len(row)):
         slack[j] = factor.slack[j] + square(row[j])
         row[j] = factor.overlap[j] + row[j].conjugate() * solution
+
+
+@compiled
+def draw_coefficients(work: Work) -> float:
+    """Set the active coefficients' mean and draw them; return what the draw adds to Q."""
+    model, factor, size = work.model, work.factor, work.model.state.size
+    mean, coef, deviation = (
+        work.config.mean,
+        work.config.coef,
+        math.sqrt(model.state.noise),
+    )
+    excess = 0.0
+    for k in range(size):
+        noise, solution, row = (
+            deviation * unit_noise(model),
+            factor.solution[k],
+            factor.inverse[k],
+        )
+        excess += square(noise)
+        mean[k] = coef[k] = 0.0
+        for i in range(k + 1):
+            mean[i] += row[i].conjugate() * solution
+            coef[i] += row[i].conjugate() * (solution + noise)
+    return excess

@@ -25,7 +25,7 @@ SLAB_SCALE = 4.0
 _SLAB_SCALE_WITH_MEAN = 0.02
 # A background may use this share of the features' degrees of freedom. Beyond it,
 # single coefficients are plain to see, and they count as active.
-LARGEST_BACKGROUND_SHARE = 0.7
+LARGEST_BACKGROUND_SHARE = 0.85
 
 _NOISE, _SCALE, _BACKGROUND, _FIRST_SLAB = range(4)
 
@@ -41,7 +41,7 @@ def _given(model: Model, variance: float) -> float:
 def apply_given(model: Model) -> None:
     """Set the variances that follow from those given and from the Cauchy scale."""
     settings, state = model.settings, model.state
-    if not settings.learn_noise:
+    if not state.learn_noise:
         floor = noise_floor(model) * state.scale
         state.noise = max(_given(model, settings.noise_var), floor)
     if settings.background_var > 0:
@@ -115,7 +115,7 @@ def estimate_hyperparameters(work: Work) -> None:
     """Fit the hyperparameters to ``config.coef`` and its residual."""
     model, config = work.model, work.config
     settings, state = model.settings, model.state
-    if settings.learn_noise:
+    if state.learn_noise:
         misfit = whitened_residual_energy(work, state.background)
         dof = max(settings.n_observations - state.size, 0.1 * state.size, 1.0)
         state.noise = max(misfit / dof, noise_floor(model))
@@ -175,9 +175,7 @@ def _log_density(work: Work, with_residual: bool) -> float:
         count = settings.n_observations + state.outlier_dof
         misfit += state.outlier_penalty + (count + 1) * noise_floor(model)
         total -= half * (count * math.log(state.noise) + misfit / state.noise)
-        total -= (
-            1e-8 * state.noise / (state.energy + 1e20 * TINY) * settings.learn_noise
-        )
+        total -= 1e-8 * state.noise / (state.energy + 1e20 * TINY) * state.learn_noise
         dof = 0.0
         for k in range(len(spectrum.values) if state.background > 0 else 0):
             load = state.background * spectrum.values[k]
@@ -236,9 +234,9 @@ def draw_hyperparameters(work: Work) -> None:
         for slab in range(len(model.slabs)):
             model.slabs[slab].weight /= total
 
-    any_given = not (settings.learn_noise and settings.learn_slab)
+    any_given = not (state.learn_noise and settings.learn_slab)
     for index in range(_FIRST_SLAB + len(model.slabs)):
-        if index == _NOISE and settings.learn_noise:
+        if index == _NOISE and state.learn_noise:
             value = math.log(_total_noise(model))
         elif index == _SCALE and settings.cauchy and any_given:
             value = math.log(state.scale)

@@ -22,29 +22,31 @@ FINISHED, NEEDS_CAPACITY, NEEDS_SPECTRUM, NEEDS_STORAGE = range(4)
 
 
 def _record(**fields: Any) -> np.dtype[Any]:
-    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+    return np.dtype(list(fields.items()), align=True)
 
 
-SETTINGS = _record(
-    half=float,  # The Gaussian density's exponent: 1/2 if real, 1 if complex.
-    n_observations=float,  # Less one for an intercept.
-    noise_var=float,
-    background_var=float,
-    noise_floor=float,  # The least noise variance, as a share of the target's energy.
-    beam_width=np.int64,
-    max_active=np.int64,
-    n_sweeps=np.int64,
-    max_stored=np.int64,  # Sampled configurations kept for each target.
-    seed=np.uint64,
-    cauchy=bool,
-    learn_rate=bool,
-    learn_mean=bool,
-    learn_slab=bool,
-    learn_noise=bool,
-    learn_background=bool,
-    spectrum_allowed=bool,
-    spectrum_cheap=bool,
-)
+class Settings(NamedTuple):
+    """What holds for a whole fit."""
+
+    half: float  # The Gaussian density's exponent: 1/2 if real, 1 if complex.
+    n_observations: float  # Less one for an intercept.
+    noise_var: float
+    background_var: float
+    noise_floor: float  # The least noise variance, as a share of the target's energy.
+    beam_width: int
+    max_active: int
+    n_sweeps: int
+    max_stored: int  # Sampled configurations kept for each target.
+    seed: np.uint64
+    cauchy: bool
+    learn_rate: bool
+    learn_mean: bool
+    learn_slab: bool
+    learn_noise: bool
+    learn_background: bool
+    spectrum_allowed: bool
+    spectrum_cheap: bool
+
 
 STATE = _record(
     unit=float,  # What the target was divided by.
@@ -65,7 +67,9 @@ STATE = _record(
     n_outlier_draws=np.int64,  # In the running sums.
     size=np.int64,  # Active features.
     sweep=np.int64,
+    n_close_swaps=np.int64,  # Accepted in this run.
     random=np.uint64,
+    learn_noise=bool,  # The first search does, even where the settings do not.
     robust=bool,
     whitening=bool,
     overflow=bool,
@@ -143,7 +147,7 @@ class Matrix(NamedTuple):
 class Model(NamedTuple):
     """The prior, and the current values of its hyperparameters."""
 
-    settings: Record
+    settings: Settings
     state: Record
     slabs: Array  # (n_slabs,) records, whose variance and mean scale the arrays below.
     precision: Array  # (n_slabs, N)
@@ -168,7 +172,7 @@ class Targets(NamedTuple):
     """The targets to fit: weighted, and each divided by its unit."""
 
     values: Array  # (n, M)
-    correlations: Array  # (n, N)
+    correlations: Array  # (n, N); left for each chunk to find if there are rows.
     units: Array  # (n,)
     energies: Array  # (n,): less the intercept's part.
     counts: Array  # (n, M), as in Outliers; (n, 0) unless outliers are sought.
@@ -248,6 +252,8 @@ class Tally(NamedTuple):
     origin: Array  # (N,): moments are taken about this, to keep their digits.
     first_moment: Array  # (N,)
     second_moment: Array  # (N,)
+    chances: Array  # (N,): working space, as is the next.
+    totals: Array
 
 
 class Store(NamedTuple):

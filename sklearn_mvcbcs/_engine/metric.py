@@ -64,7 +64,7 @@ def tail_of(model: Model) -> tuple[float, float]:
     """
     settings, state = model.settings, model.state
     power = settings.half * settings.n_observations
-    if settings.learn_noise:
+    if state.learn_noise:
         return power + TINY, _LEAST_MISFIT * state.whitened_energy + TINY
     if settings.cauchy:
         return power + 0.5, state.noise / state.scale
@@ -133,12 +133,12 @@ def bound_changes(
 def log_evidence(
     model: Model, slab: int, feature: int, slack: float, overlap: Scalar
 ) -> tuple[float, float]:
-    """Split a feature's log Bayes factor, given the noise, into fit and eq. 11."""
+    """Return the exponent of a feature's Bayes factor, and its factor from eq. 11."""
     ridge, mean = slab_prior(model, slab, feature)
     inverse_pivot = 1 / pivot_of(slack, ridge)
     gain = gain_of(slack, overlap, mean, inverse_pivot)
-    half = model.settings.half
-    return half * gain / model.state.noise, half * math.log(ridge * inverse_pivot)
+    half, occam = model.settings.half, ridge * inverse_pivot
+    return half * gain / model.state.noise, math.sqrt(occam) if half < 1 else occam
 
 
 @compiled

@@ -10,8 +10,8 @@ gamma with shape 1 and scale ``state.outlier_ratio``.
 import math
 
 from .compiler import compiled
-from .layout import Array, Model, Outliers, Target, Work
-from .matrix import correlate, gram_of
+from .layout import Array, Model, Outliers, Scalar, Target, Work
+from .matrix import correlate
 from .random import beta, gamma, uniform, unit_noise
 from .target import noise_floor, remove_level, rotate
 from .vectors import bounded_exp, copy, energy, fill, inner, square
@@ -39,7 +39,7 @@ def suspect_outliers(model: Model, target: Target) -> None:
     median_of_unit_noise = 0.455 if model.settings.half < 1 else 0.693
     fitted_share = min(state.size / len(residual), 0.9)
     noise = math.exp(high) / median_of_unit_noise / (1 - fitted_share)
-    if model.settings.learn_noise:
+    if model.state.learn_noise:
         state.noise = max(noise, noise_floor(model))
     else:
         state.noise = max(noise, state.noise)
@@ -48,61 +48,66 @@ def suspect_outliers(model: Model, target: Target) -> None:
 
 
 @compiled
+def _draw_ratio(model: Model, shift: Scalar, count: float, was_wild: bool) -> float:
+    """Draw the variance of a row's shift, over the noise's."""
+    state, half = model.state, model.settings.half
+    if not was_wild:
+        return state.outlier_ratio / -math.log(uniform(state))
+    spread = state.outlier_ratio + half * square(shift) / (state.noise * count)
+    return spread / gamma(state, 1 + half)
+
+
+@compiled
 def _draw_shifts(work: Work) -> int:
     """Draw each row's shift, with the intercept and the background summed out."""
-    model, target = work.model, work.target
-    outliers, spectrum = work.outliers, work.spectrum
+    model, outliers, directions = work.model, work.outliers, work.spectrum.directions
     state, half = model.state, model.settings.half
-    rank = len(spectrum.values) if state.background > 0 else 0
-    rotated, kept = target.rotated_residual, gram_of(work).row_weights
-    prior_odds = state.outlier_rate / (1 - state.outlier_rate)
+    residual, level, cleaned = (
+        work.target.residual,
+        work.target.level,
+        work.target.cleaned,
+    )
+    rotated, kept = work.target.rotated_residual, work.whitened.row_weights
+    rank = len(rotated) if state.background > 0 else 0
+    prior_odds, slope = (
+        state.outlier_rate / (1 - state.outlier_rate),
+        half / state.noise,
+    )
     drift, n_changed = 0 * model.imaginary, 0
     for i in outliers.order:
-        count = outliers.counts[i]
-        if count == 0:
-            continue
-        pull = target.residual[i] - target.level[i] * drift
-        precision = 1 - target.level[i] ** 2
+        pull, precision = residual[i] - level[i] * drift, 1 - level[i] ** 2
         for k in range(rank):
-            direction = spectrum.directions[i, k]
-            pull -= direction * (1 - kept[k]) * rotated[k]
-            precision -= square(direction) * (1 - kept[k])
-        precision = max(precision, 1e-12)
+            pull -= directions[i, k] * (1 - kept[k]) * rotated[k]
+            precision -= square(directions[i, k]) * (1 - kept[k])
+        precision, was_wild = max(precision, 1e-12), outliers.ratio[i] > 0
+        # Most rows are clean beyond doubt, which a cheap bound on their chance shows.
+        luck, bound, surprise = uniform(state), 1.0, slope * square(pull) / precision
+        if surprise < 4 and not was_wild:
+            bound = min(prior_odds * (1 + surprise * (1 + 3.2 * surprise)), 1.0)
+        count = outliers.counts[i]
+        if luck >= bound or count == 0:
+            continue
 
-        shift, was_wild = (
-            outliers.observed[i] - target.cleaned[i],
-            outliers.ratio[i] > 0,
-        )
-        if was_wild:
-            spread = state.outlier_ratio + half * square(shift) / (state.noise * count)
-            ratio = spread / gamma(state, 1 + half)
-        else:
-            ratio = state.outlier_ratio / -math.log(uniform(state))
+        shift = outliers.observed[i] - cleaned[i]
+        ratio = _draw_ratio(model, shift, count, was_wild)
         pivot = precision + 1 / ratio
-        occam = 1 / (ratio * pivot)
-        odds = prior_odds * (math.sqrt(occam) if half < 1 else occam)
-        exponent = half * square(pull + precision * shift) / (pivot * state.noise)
-        if count > 1:
-            odds = bounded_exp(exponent + count * math.log(odds))
-        else:
-            odds *= bounded_exp(exponent) if exponent < 120 else math.inf
-        chance = 1 - 1 / (1 + odds)
-        outliers.probs[i] += chance
-
-        if uniform(state) < chance:
+        exponent = slope * square(pull + precision * shift) / pivot
+        exponent += count * (math.log(prior_odds) - half * math.log(ratio * pivot))
+        chance = 1 / (1 + bounded_exp(-exponent))
+        outliers.probs[i] += chance / bound
+        if luck < chance:
             outliers.ratio[i] = ratio
             change = (shift / ratio - pull) / pivot
             change += math.sqrt(state.noise / pivot) * unit_noise(model)
-            target.cleaned[i] += change
+            cleaned[i] += change
         elif was_wild:
-            outliers.ratio[i], change = 0.0, shift
-            target.cleaned[i] = outliers.observed[i]
+            outliers.ratio[i], change, cleaned[i] = 0.0, shift, outliers.observed[i]
         else:
             continue
-        target.residual[i] += change
-        drift += target.level[i] * change
+        residual[i] += change
+        drift += level[i] * change
         for k in range(len(rotated) if state.whitening else 0):
-            rotated[k] += spectrum.directions[i, k].conjugate() * change
+            rotated[k] += directions[i, k].conjugate() * change
         outliers.changed[n_changed], outliers.change[n_changed] = i, change
         n_changed += 1
     return n_changed

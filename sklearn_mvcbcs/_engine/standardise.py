@@ -6,19 +6,19 @@ from .compiler import compiled, entry_point
 from .layout import Array
 from .vectors import square
 
-_TILE = 32
+_BAND = 64
 CONSTANT = 1e-15  # A spread this small a share of the mean is only rounding.
 
 
 @compiled
-def _transpose(matrix: Array, first: int, out: Array) -> None:
-    """Copy the columns from ``first`` on into the rows of ``out``, in tiles."""
-    for start in range(0, len(matrix), _TILE):
-        tile = matrix[start : start + _TILE]
+def _transpose(matrix: Array, out: Array) -> None:
+    """Copy columns into rows, from bands of the matrix that stay in the cache."""
+    for start in range(0, len(matrix), _BAND):
+        band = matrix[start : start + _BAND]
         for j in range(len(out)):
-            part = out[j][start : start + _TILE]
+            part = out[j][start : start + _BAND]
             for i in range(len(part)):
-                part[i] = tile[i, first + j]
+                part[i] = band[i, j]
 
 
 @compiled
@@ -57,8 +57,6 @@ def standardise(
     or empty not to centre. If ``matrix`` is empty, ``out`` already holds the columns.
     A constant column gets a norm of 0, and one that is not finite a norm of NaN.
     """
-    for first in range(0, len(out), _TILE):
-        block = out[first : first + _TILE]
-        _transpose(matrix, first, block)
-        for j in range(len(block)):
-            norms[first + j] = _normalise(block[j], roots, shares, means[first + j :])
+    _transpose(matrix, out)
+    for j in range(len(out)):
+        norms[j] = _normalise(out[j], roots, shares, means[j:])

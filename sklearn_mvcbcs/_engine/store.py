@@ -22,11 +22,11 @@ def _student_t(model: Model, misfit: float) -> tuple[float, float]:
     """Return the squared scale and the degrees of freedom, given Q."""
     settings, state = model.settings, model.state
     power, offset = tail_of(model)
-    if settings.learn_noise:
+    if state.learn_noise:
         offset = 0.0
     # A given slab or background pins the scale that a learned noise would free.
     pinned = not settings.learn_slab or settings.background_var > 0
-    if power < 0.1 or (settings.learn_noise and pinned):
+    if power < 0.1 or (state.learn_noise and pinned):
         return state.noise, math.inf
     shape = power + settings.half * state.outlier_dof
     scale = settings.half * (offset + misfit + state.outlier_penalty) / shape

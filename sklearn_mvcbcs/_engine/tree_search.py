@@ -18,7 +18,7 @@ from .metric import (
     slab_prior,
 )
 from .random import scramble
-from .vectors import copy
+from .vectors import copy, largest
 
 
 @compiled
@@ -70,19 +70,17 @@ def _offer_children(
 ) -> None:
     """Put a node's children into the next level, where they are among its best."""
     source = nodes[parent]
-    size_change = size_term(model, len(path))
-    first, last = 0, len(bounds)
-    if len(path) < len(model.forced):
-        first = model.forced[len(path)]
-        last = first + 1
+    size_change, slop = size_term(model, len(path)), 1e-12 * abs(source.score)
     for slab in range(len(model.slabs)):
         bound_changes(model, slab, slack, overlap, source.misfit, bounds)
         for k in range(len(path)):
             bounds[nodes[path[k]].feature] = -math.inf
-        least = level[-1].score - source.score - size_change
-        for j in range(first, last):
-            if bounds[np.uint64(j)] <= least:
-                continue
+        while True:
+            forced = len(path) < len(model.forced)
+            j = model.forced[len(path)] if forced else largest(bounds)
+            if not bounds[j] + source.score + size_change > level[-1].score - slop:
+                break
+            bounds[j] = -math.inf
             ridge, mean = slab_prior(model, slab, j)
             inverse_pivot = 1 / pivot_of(slack[j], ridge)
             gain = gain_of(slack[j], overlap[j], mean, inverse_pivot)
@@ -103,7 +101,6 @@ def _offer_children(
                     key,
                 )
                 child.misfit, child.log_weight, child.score = misfit, log_weight, score
-                least = level[-1].score - source.score - size_change
 
 
 @compiled

@@ -84,3 +84,19 @@ def log_below(x: float) -> float:
     """Return a lower bound on log(x) that is within 0.06, from the bits of x."""
     high_word = np.int32(np.float64(x).view(np.int64) >> 32)
     return (high_word * 2.0**-20 - 1023.0) * 0.6931471805599453
+
+
+@compiled
+def largest(values: Array) -> int:
+    """Return the first place of the largest value, to about ten digits.
+
+    A maximum over integers vectorises, so the place rides in each value's low bits.
+    """
+    mask, best = 1, -(2**63)
+    while mask < len(values):
+        mask = 2 * mask + 1
+    for j in range(len(values)):
+        bits = np.float64(values[j]).view(np.int64)
+        ordered = bits ^ ((bits >> 63) & (2**63 - 1))
+        best = max(best, (ordered | mask) - j)
+    return mask - (best & mask)
