@@ -9,13 +9,13 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
 from . import _student
+from ._chunk import Chunk
 from ._credible_sets import credible_sets
 from ._engine.layout import Array
 from ._measurements import Measurements
-from ._mixture import Mixture, Projection, search_averages
+from ._mixture import Mixture, Projection
 from ._parameters import Parameters
 from ._prior import Prior
-from ._runner import Chunk
 
 #: Summarises a projection, given the components' weights and degrees of freedom.
 Statistic = Callable[[Projection, Array, Array], Array]
@@ -46,7 +46,6 @@ class Estimates:
             measurements.source,
         )
         self._given, self._parameters = prior.given, parameters
-        self._sampled = parameters.n_sweeps != 0
         self.summaries, self.n_targets = chunk.results.summaries, len(self._units)
 
     def _widen(self, values: Array, missing: float = 0.0) -> Array:
@@ -59,16 +58,11 @@ class Estimates:
         return wide
 
     def coef(self) -> Array:
-        norms = self._scaling.norms
-        if not self._sampled:
-            return self._widen(search_averages(self._chunk, self._units, norms))
-        return self._widen(self._chunk.results.coef * self._units[:, None] / norms)
+        return self._widen(self._chunk.coef(self._units, self._scaling.norms))
 
     @cached_property
     def _inclusion(self) -> Array:
-        if not self._sampled:
-            return search_averages(self._chunk, None, self._scaling.norms)
-        return self._chunk.results.inclusion
+        return self._chunk.inclusion()
 
     def inclusion_probs(self) -> Array:
         return self._widen(np.minimum(self._inclusion, 1.0))
@@ -187,7 +181,7 @@ class Estimates:
         return values
 
     def coef_std(self, index: int) -> Array:
-        if not self._sampled:
+        if not self._chunk.sampled:
             return self.describe_coefficients(index, _student.deviation)
         deviations = np.sqrt(self._chunk.results.variance[index])
         return self._widen(deviations * self._units[index] / self._scaling.norms)

@@ -5,14 +5,18 @@ would discard what there is to predict, so there only rows that are wild even am
 the large ones may count as outliers.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ._design import Design
-from ._engine.layout import Array
+from ._engine.layout import Array, Targets
 
 _WILD_AMONG_LARGE = 30.0
 _FEWEST_PREDICTABLE = 5  # Fewer rows than this cannot pass the test below.
 _N_SUSPECT_COLUMNS = 3
+_SUSPECTED = 0.3
+_FIT_THRESHOLD = 4.0  # Standard deviations.
 _MARGIN = 1.6  # Standard deviations beyond the largest that chance gives N columns.
 
 
@@ -40,26 +44,35 @@ def starting_counts(values: Array, counts: Array) -> Array:
     return per_target
 
 
-def _is_predicted(design: Design, flagged: Array) -> bool:
-    """Test whether some column predicts which rows were flagged."""
+def _is_predicted(design: Design, flagged: Array, coef: Array) -> bool:
+    """Test whether some column, or the fit itself, predicts which rows were flagged."""
     indicator = flagged - flagged.mean()
-    products = np.abs(design.correlate(indicator[None].astype(design.dtype))[0])
-    suspects = products.argsort()[-_N_SUSPECT_COLUMNS:]
-    # The second variance keeps a column with a few large entries from passing on them.
-    variances = np.maximum(
-        indicator.var(), np.abs(design.take(suspects)) ** 2 @ indicator**2 / 2
+    products = design.correlate(indicator[None].astype(design.dtype))[0]
+    suspects = np.abs(products).argsort()[-_N_SUSPECT_COLUMNS:]
+    fitted = design.apply(coef[None])
+    vectors = np.concatenate(
+        [fitted / (np.linalg.norm(fitted) or 1.0), design.take(suspects)]
     )
-    threshold = np.sqrt(2 * np.log(2 * design.n_features)) + _MARGIN
-    return bool((products[suspects] > threshold * np.sqrt(variances)).any())
+    # The second variance keeps a vector with a few large entries from passing on them.
+    variances = np.maximum(indicator.var(), np.abs(vectors) ** 2 @ indicator**2 / 3)
+    scores = np.abs(vectors @ indicator) / np.sqrt(variances)
+    by_chance = np.sqrt(2 * np.log(2 * design.n_features))
+    return bool(scores[0] > _FIT_THRESHOLD or scores.max() > by_chance + _MARGIN)
 
 
-def withdraw_misfit(design: Design, values: Array, probs: Array, counts: Array) -> bool:
-    """Zero ``counts`` where the matrix predicts the outliers; say if it did so."""
-    flagged, withdrawn = probs > 0.5, False
-    for target in (flagged.sum(axis=1) >= _FEWEST_PREDICTABLE).nonzero()[0]:
-        if design.n_features and _is_predicted(design, flagged[target]):
+def withdraw_misfit(
+    design: Design, targets: Targets, probs: Array, coefs: Callable[[], Array]
+) -> bool:
+    """Zero the targets' counts where the matrix predicts the outliers; say if it did."""
+    flagged, withdrawn = probs > _SUSPECTED, False
+    n_flagged = flagged.sum(axis=1)
+    testable = (n_flagged >= _FEWEST_PREDICTABLE) & (n_flagged < design.n_rows)
+    if not (design.n_features and testable.any()):
+        return False
+    for k, coef in zip(testable.nonzero()[0], coefs()[testable], strict=True):
+        if _is_predicted(design, flagged[k], coef):
             _keep_the_wildest(
-                _deviations(values[target]), flagged[target], counts[target]
+                _deviations(targets.values[k]), flagged[k], targets.counts[k]
             )
             withdrawn = True
     return withdrawn

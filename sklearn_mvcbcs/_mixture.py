@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import get_lapack_funcs
 
+from ._chunk import Chunk
 from ._engine.layout import Array
 from ._engine.metric import LEAST_PIVOT
-from ._runner import Chunk
 
 _BLOCK_ENTRIES = 2**20
 # Visit counts are shrunk towards the metric's probabilities by this many sweeps' worth.
@@ -181,36 +181,3 @@ class Mixture:
             draws[rows] += deviations * np.sqrt(scale)[:, None]
             draws[rows[:, None], places] += self._means[self._parts[k]]
         return draws
-
-
-def search_averages(chunk: Chunk, units: Array | None, norms: Array) -> Array:
-    """Average the coefficients (eq. 6) over each target's tree, in the user's units.
-
-    Without ``units``, average the features' activity.
-    """
-    summaries, components, entries = (
-        chunk.results.summaries,
-        chunk.components,
-        chunk.entries,
-    )
-    counts, sizes, features = (
-        summaries["length"],
-        components["length"],
-        entries["feature"],
-    )
-    totals = np.add.reduceat(components["weight"], summaries["first"])
-    weights = components["weight"] * ((1 if units is None else units) / totals).repeat(
-        counts
-    )
-    values = weights.repeat(sizes)
-    if units is not None:
-        values = values * entries["mean"] / norms[features]
-    averages = np.zeros((len(counts), len(norms)), values.dtype)
-    starts = (np.arange(len(counts)) * len(norms)).repeat(counts).repeat(sizes)
-    np.add.at(averages.reshape(-1), starts + features, values)
-    if units is not None and chunk.pulls.size:
-        pulls = np.add.reduceat(chunk.pulls * weights[:, None], summaries["first"])
-        averages += (
-            pulls @ chunk.spectrum.columns.conj().T * (chunk.spectrum.spread / norms)
-        )
-    return averages

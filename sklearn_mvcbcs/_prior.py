@@ -122,8 +122,8 @@ def _max_active(lmax: int | None, rates: Array | None, n_forced: int, most: int)
 
 def _beam_width(K: int, n_features: int, max_active: int, n_slabs: int) -> int:
     """Clip K to the number of configurations on the widest level."""
-    depth = min(max_active, 32)  # Deeper than this, there are more than any K.
-    widest = math.comb(n_features, min(depth, n_features // 2)) * n_slabs**depth
+    depth = min(int(max_active), 32)  # Deeper than this, there are more than any K.
+    widest = math.comb(n_features, min(depth, n_features // 2)) * int(n_slabs) ** depth
     if min(K, widest) > MAX_BEAM_WIDTH:
         raise ValueError(
             f"K={K} is past the limit of {MAX_BEAM_WIDTH} configurations a level, which "

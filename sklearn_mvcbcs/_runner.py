@@ -1,6 +1,6 @@
 """Running the engine on chunks of targets, and giving it what it asks for."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
@@ -8,6 +8,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from . import _workspace
+from ._chunk import Chunk
 from ._design import Design
 from ._design.spectrum import find_spectrum, no_spectrum
 from ._engine import layout, matrix
@@ -20,19 +21,6 @@ from ._prior import Prior
 _LARGEST_SHARED_GRAM = 4096
 _ROWS_PER_TARGET = 64  # Gram rows that one target can be expected to visit.
 _CHUNKS = 8
-
-
-class Chunk(NamedTuple):
-    """The engine's output for some targets, with what error bars need of the matrix."""
-
-    targets: slice
-    results: Results
-    components: Array
-    entries: Array
-    pulls: Array
-    spectrum: Spectrum
-    gram_features: Array  # The features that ``gram`` covers, in order.
-    gram: Array
 
 
 def _writable(value: Any) -> Any:
@@ -90,8 +78,9 @@ class _Job:
         run = _Run(self)
         chunk = run.fit(part, targets)
         probs = chunk.results.outlier_probs
+        ones = np.ones(len(units)), np.ones(self.design.n_features)
         if self.robust and withdraw_misfit(
-            self.design, targets.values, probs, targets.counts
+            self.design, targets, probs, lambda: chunk.coef(*ones)
         ):
             chunk = run.fit(part, targets)
         return chunk

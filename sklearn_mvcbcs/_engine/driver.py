@@ -15,7 +15,7 @@ from .layout import (
     Targets,
     Work,
 )
-from .outliers import average_outliers, restart_outlier_sums
+from .outliers import DRAW, average_outliers, restart_outlier_sums
 from .random import scramble
 from .reference import refer_to
 from .sampler import sample, score_samples
@@ -31,11 +31,12 @@ from .store import has_room, store_component
 from .tally import add_to_summary, clear_summary
 from .target import rotate, whiten
 from .tree_search import load_node, search
-from .vectors import copy, energy, fill, inner
+from .vectors import copy, energy, fill, inner, total
 
 # A configuration is significant within this much log probability of the best.
 SIGNIFICANCE = 12.0
 _OUTLIER_PASSES = 16
+_DIFFUSE = 0.1  # Posterior variance over the estimate's energy.
 
 
 @compiled
@@ -45,7 +46,7 @@ def _begin(work: Work, targets: Targets, index: int) -> None:
     state = model.state
     state.unit, state.energy = targets.units[index], targets.energies[index]
     state.random, state.sweep, state.size = scramble(model.settings.seed), 0, 0
-    state.background, state.background_quantile, state.whitened_for = 0.0, -0.5, -1.0
+    state.background, state.background_quantile, state.whitened_for = 0.0, -0.01, -1.0
     state.outlier_rate = state.outlier_penalty = state.outlier_dof = 0.0
     state.n_outliers, state.overflow = 0, False
     state.learn_noise = model.settings.learn_noise
@@ -63,76 +64,83 @@ def _begin(work: Work, targets: Targets, index: int) -> None:
 
 
 @compiled
-def _search_alone(work: Work, patience: float) -> bool:
-    """Store the tree's significant configurations, if there is room for them."""
-    model, tree = work.model, work.tree
-    whiten(work)
-    best, n_nodes = search(work, patience)
-    for node in range(n_nodes):
-        score = tree.nodes[node].score
-        if score >= tree.nodes[best].score - SIGNIFICANCE:
-            load_node(model, work.config, tree.nodes, node, work.scratch.path)
-            if not has_room(work.store, 1, model.state.size):
-                return False
-            misfit = solve(work)[1]
-            weight = math.exp(score - tree.nodes[best].score)
-            stored = store_component(work, weight, misfit)
-            stored.score = score
-    return True
-
-
-@compiled
-def _fit_target(
-    work: Work,
-    results: Results,
-    index: int,
-) -> int:
-    model, spectrum = work.model, work.spectrum
-    settings, state = model.settings, model.state
-    summary, slabs = results.summaries[index], results.slabs[index]
-    wild = results.outlier_probs[index]
+def _search_alone(work: Work, results: Results, index: int) -> int:
+    """Fit a target by the paper's search, and store its significant configurations."""
+    model, nodes, settings = work.model, work.tree.nodes, work.model.settings
     learns = settings.learn_rate or settings.learn_mean or settings.learn_slab
-    patience = math.inf
-    if learns or settings.learn_noise or state.robust or settings.n_sweeps != 0:
+    if learns or settings.learn_noise or model.state.robust:
         search_and_settle(work)
         patience = PATIENCE
     else:
         guess_hyperparameters(model)
-    if state.overflow:
-        return NEEDS_CAPACITY
+        patience = math.inf
+    if model.state.robust:
+        restart_outlier_sums(model, work.outliers)
+        settle(work, DRAW, _OUTLIER_PASSES)
+        average_outliers(work, results.outlier_probs[index])
+    clear_summary(results.summaries[index], results.slabs[index])
+    add_to_summary(model, results.summaries[index], results.slabs[index], 1.0)
+    whiten(work)
+    best, n_nodes = search(work, patience)
+    for node in range(n_nodes):
+        score = nodes[node].score
+        if score >= nodes[best].score - SIGNIFICANCE:
+            load_node(model, work.config, nodes, node, work.scratch.path)
+            if not has_room(work.store, 1, model.state.size):
+                return NEEDS_STORAGE
+            weight = math.exp(score - nodes[best].score)
+            store_component(work, weight, solve(work)[1]).score = score
+    return FINISHED
 
-    if settings.n_sweeps == 0:
-        if state.robust:
-            restart_outlier_sums(model, work.outliers)
-            settle(work, True, _OUTLIER_PASSES)
-            average_outliers(work, wild)
-        clear_summary(summary, slabs)
-        add_to_summary(model, summary, slabs, 1.0)
-        if not _search_alone(work, patience):
-            return NEEDS_STORAGE
-        return NEEDS_CAPACITY if state.overflow else FINISHED
 
+@compiled
+def _take_hard_path(work: Work) -> None:
+    """Try another start and, unless that explains the target, allow a background."""
+    model, hard = work.model, True
+    rotate(work)
+    if len(work.spectrum.values) < len(model.odds) and try_message_passing(work):
+        rebuild(work)
+        hard = looks_hard(work)
+    model.state.hard = hard
+    model.state.whitening = hard and model.settings.learn_background
+    whiten(work)
+    rebuild(work)
+
+
+@compiled
+def _search_and_sample(work: Work, results: Results, index: int) -> int:
+    """Fit a target by sampling, from the best start that can be found."""
+    settings, state, stored = work.model.settings, work.model.state, work.store.state
     if not has_room(work.store, settings.max_stored + 1, len(work.config.features)):
         return NEEDS_STORAGE
-    rebuild(work)
-    add_hidden_pairs(work)
-    hard = state.whitening or looks_hard(work)
-    if hard and not state.whitening:
-        if len(spectrum.values) == 0:
-            return NEEDS_SPECTRUM
-        rotate(work)
-        if len(spectrum.values) < len(model.odds):
-            try_message_passing(work)
-        state.whitening = settings.learn_background
-        whiten(work)
-        rebuild(work)
-    sample(work, results, index, hard)
+    search_and_settle(work)
     if state.overflow:
         return NEEDS_CAPACITY
+    rebuild(work)
+    add_hidden_pairs(work)
+    state.hard = state.whitening
+    untried = settings.spectrum_allowed and not state.whitening and state.energy > 0
+    doubtful = untried and looks_hard(work)
+    n_components, n_entries = stored.n_components, stored.n_entries
+    while True:
+        if doubtful:
+            if len(work.spectrum.values) == 0:
+                return NEEDS_SPECTRUM
+            _take_hard_path(work)
+            untried = False
+        stored.n_components, stored.n_entries = n_components, n_entries
+        sample(work, results, index)
+        if state.overflow:
+            return NEEDS_CAPACITY
+        # A fit that has not locked on shows it by the width of its posterior.
+        spread, size = total(results.variance[index]), energy(results.coef[index])
+        doubtful = untried and settings.spectrum_cheap and spread > _DIFFUSE * size
+        if not doubtful:
+            break
     if state.robust:
-        average_outliers(work, wild)
-    score_samples(work, summary, slabs)
-    return NEEDS_CAPACITY if state.overflow else FINISHED
+        average_outliers(work, results.outlier_probs[index])
+    score_samples(work, results.summaries[index], results.slabs[index])
+    return FINISHED
 
 
 @compiled
@@ -144,7 +152,11 @@ def _fit_from(
         summary = results.summaries[index]
         summary.first, n_entries = stored.n_components, stored.n_entries
         _begin(work, targets, index)
-        status = _fit_target(work, results, index)
+        if work.model.settings.n_sweeps == 0:
+            status = _search_alone(work, results, index)
+        else:
+            status = _search_and_sample(work, results, index)
+        status = NEEDS_CAPACITY if work.model.state.overflow else status
         if status != FINISHED:
             stored.n_components, stored.n_entries = summary.first, n_entries
             return index, status

@@ -3,13 +3,7 @@
 import math
 
 from .compiler import compiled
-from .layout import (
-    Array,
-    Factor,
-    Scalar,
-    Scratch,
-    Work,
-)
+from .layout import Array, Factor, Scalar, Scratch, Work
 from .matrix import account, gram_of, locate
 from .metric import pivot_of, slab_prior
 from .random import unit_noise
@@ -48,10 +42,7 @@ def release(row: Array, solution: Scalar, slack: Array, overlap: Array) -> None:
 
 
 @compiled
-def _append(
-    work: Work,
-    k: int,
-) -> None:
+def _append(work: Work, k: int) -> None:
     gram, model, config = gram_of(work), work.model, work.config
     factor, scratch = work.factor, work.scratch
     feature = config.features[k]
@@ -76,9 +67,7 @@ def _append(
 
 
 @compiled
-def rebuild(
-    work: Work,
-) -> None:
+def rebuild(work: Work) -> None:
     """Compute the factor afresh, for the current target and hyperparameters."""
     factor, target = work.factor, work.target
     copy(target.diagonal, factor.slack)
@@ -89,11 +78,7 @@ def rebuild(
 
 
 @compiled
-def add(
-    work: Work,
-    feature: int,
-    slab: int,
-) -> None:
+def add(work: Work, feature: int, slab: int) -> None:
     """Activate a feature, or report that there is no room for it."""
     config = work.config
     state = work.model.state

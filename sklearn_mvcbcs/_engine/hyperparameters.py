@@ -6,12 +6,14 @@ Priors, none of which has a unit:
 - the noise variance is uniform in its logarithm;
 - a slab's variance over the noise's is inverse gamma with shape 1/2;
 - a slab's mean is Gaussian, and as wide as the whole target;
-- there is no background with probability 1/2, and otherwise the noise's share of
-  the two is the square of a uniform number.
+- where there is a background, the noise's share of the two is the square of a
+  uniform number.
 """
 
 import math
 
+# The scale of a slab's prior. Around zero, a slab must be wider than the noise to
+# mean anything; around a learned mean, it may be nearly a point.
 from .compiler import compiled
 from .layout import Configuration, Model, Spectrum, Work
 from .metric import TINY, rate_prior, slab_prior
@@ -19,10 +21,11 @@ from .random import beta, gamma, uniform, unit_noise
 from .target import noise_floor, whitened_residual_energy
 from .vectors import square
 
-# The scale of a slab's prior. Around zero, a slab must be wider than the noise to
-# mean anything; around a learned mean, it may be nearly a point.
-SLAB_SCALE = 4.0
+SLAB_SCALE = 6.0
 _SLAB_SCALE_WITH_MEAN = 0.02
+_CLEAR_OF_BACKGROUND = 8.0
+# Among the fits that look hard; the others have no background at all.
+NO_BACKGROUND_ODDS = 0.15
 # A background may use this share of the features' degrees of freedom. Beyond it,
 # single coefficients are plain to see, and they count as active.
 LARGEST_BACKGROUND_SHARE = 0.85
@@ -185,7 +188,7 @@ def _log_density(work: Work, with_residual: bool) -> float:
             model.odds
         ):
             return -math.inf
-    floor = _total_noise(model) + state.background * state.noise
+    floor = _total_noise(model) + _CLEAR_OF_BACKGROUND * state.background * state.noise
     for slab in range(len(model.slabs)):
         record = model.slabs[slab]
         variance = record.variance
@@ -206,7 +209,7 @@ def _slice_step(work: Work, index: int, value: float) -> None:
     low = value - 6 * uniform(state)
     high = low + 6
     if index == _BACKGROUND:
-        low, high = -1.0, 1 - 1e-4
+        low, high = -NO_BACKGROUND_ODDS, 1 - 1e-4
     for _ in range(40):
         trial = low + (high - low) * uniform(state)
         _set_coordinate(model, spectrum, index, trial)

@@ -71,6 +71,7 @@ STATE = _record(
     random=np.uint64,
     learn_noise=bool,  # The first search does, even where the settings do not.
     robust=bool,
+    hard=bool,  # The target is not plainly sparse.
     whitening=bool,
     overflow=bool,
 )

@@ -16,6 +16,7 @@ LEAST_PIVOT = 1e-12
 _LEAST_MISFIT = 1e-14
 _LARGEST_RIDGE = 1e10
 
+
 TINY = 1e-200
 
 
@@ -86,9 +87,11 @@ def fit_term(model: Model, misfit: float) -> float:
 def rate_prior(model: Model) -> float:
     """Return b in the Beta(1, b) prior of a learned rate.
 
-    It expects about a quarter as many active features as observations, at most.
+    It expects at most one feature in ten to be active, and one for four observations.
     """
-    return 1 + 4 * len(model.odds) / max(model.settings.n_observations, 1.0)
+    n_features = len(model.odds)
+    crowding = n_features / max(model.settings.n_observations, 1.0)
+    return 1 + min(n_features / 2, 8.0) + 4 * crowding
 
 
 @compiled

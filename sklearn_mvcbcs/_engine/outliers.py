@@ -9,18 +9,20 @@ gamma with shape 1 and scale ``state.outlier_ratio``.
 
 import math
 
+# The outlier rate is Beta(*RATE_PRIOR). The scale of the ratios has the density
+# x^(-3/2) above LEAST_RATIO, so that an outlier stands clear of the noise.
 from .compiler import compiled
 from .layout import Array, Model, Outliers, Scalar, Target, Work
 from .matrix import correlate
+from .metric import TINY
 from .random import beta, gamma, uniform, unit_noise
 from .target import noise_floor, remove_level, rotate
 from .vectors import bounded_exp, copy, energy, fill, inner, square
 
-# The outlier rate is Beta(1, RATE_PRIOR). The scale of the ratios has the density
-# x^(-3/2) above LEAST_RATIO, so that an outlier stands clear of the noise.
-RATE_PRIOR = 20.0
+RATE_PRIOR = (0.25, 10.0)
 LEAST_RATIO = 12.0
 _LARGEST_RATE = 0.5
+DRAW = 0.0
 
 
 @compiled
@@ -58,7 +60,7 @@ def _draw_ratio(model: Model, shift: Scalar, count: float, was_wild: bool) -> fl
 
 
 @compiled
-def _draw_shifts(work: Work) -> int:
+def _draw_shifts(work: Work, certainty: float) -> int:
     """Draw each row's shift, with the intercept and the background summed out."""
     model, outliers, directions = work.model, work.outliers, work.spectrum.directions
     state, half = model.state, model.settings.half
@@ -81,7 +83,8 @@ def _draw_shifts(work: Work) -> int:
             precision -= square(directions[i, k]) * (1 - kept[k])
         precision, was_wild = max(precision, 1e-12), outliers.ratio[i] > 0
         # Most rows are clean beyond doubt, which a cheap bound on their chance shows.
-        luck, bound, surprise = uniform(state), 1.0, slope * square(pull) / precision
+        luck = uniform(state) if certainty == DRAW else certainty
+        bound, surprise = 1.0, slope * square(pull) / precision
         if surprise < 4 and not was_wild:
             bound = min(prior_odds * (1 + surprise * (1 + 3.2 * surprise)), 1.0)
         count = outliers.counts[i]
@@ -129,24 +132,19 @@ def _draw_outlier_prior(work: Work) -> None:
             state.outlier_penalty += square(shift) / outliers.ratio[i]
     # A shift is one more Gaussian term; the copies that it stands for drop out.
     state.outlier_dof = 2 * state.n_outliers - n_wild
-    rate = beta(state, 1 + n_wild, RATE_PRIOR + n_all - n_wild)
+    rate = beta(state, RATE_PRIOR[0] + n_wild, RATE_PRIOR[1] + n_all - n_wild)
     if rate < _LARGEST_RATE:
-        state.outlier_rate = rate
+        state.outlier_rate = max(rate, TINY)
     if state.n_outliers == 0:
         state.outlier_ratio = LEAST_RATIO / uniform(state) ** 2
         return
-    # Gamma(n - 1/2) is Gamma(n + 1/2) times a power of a uniform number.
-    shape = state.n_outliers - 0.5
-    ratio = gamma(state, shape + 1) * uniform(state) ** (1 / shape) / inverse_ratios
+    ratio = gamma(state, state.n_outliers - 0.5) / inverse_ratios
     if ratio > LEAST_RATIO:
         state.outlier_ratio = ratio
 
 
 @compiled
-def _measure_cleaned(
-    work: Work,
-    n_changed: int,
-) -> None:
+def _measure_cleaned(work: Work, n_changed: int) -> None:
     """Update the cleaned target's energy and correlations after a change to it."""
     target, outliers = work.target, work.outliers
     state, centred = work.model.state, outliers.change
@@ -166,12 +164,14 @@ def _measure_cleaned(
 
 
 @compiled
-def update_outliers(
-    work: Work,
-) -> None:
-    """Draw the outliers and their prior, given the residual of the coefficients."""
+def update_outliers(work: Work, certainty: float) -> None:
+    """Draw the outliers and their prior, given the residual of the coefficients.
+
+    A row is flagged if its chance of being wild is above ``certainty`` or, with DRAW,
+    at random by that chance.
+    """
     model, target = work.model, work.target
-    n_changed = _draw_shifts(work)
+    n_changed = _draw_shifts(work, certainty)
     _draw_outlier_prior(work)
     model.state.n_outlier_draws += 1
     for i in range(len(target.cleaned)):
@@ -191,10 +191,7 @@ def restart_outlier_sums(model: Model, outliers: Outliers) -> None:
 
 
 @compiled
-def average_outliers(
-    work: Work,
-    probs: Array,
-) -> None:
+def average_outliers(work: Work, probs: Array) -> None:
     """Report the outliers' probabilities, and clean the target by their mean shifts."""
     target, outliers = work.target, work.outliers
     share, n_changed = 1 / work.model.state.n_outlier_draws, 0

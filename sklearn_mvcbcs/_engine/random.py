@@ -54,8 +54,10 @@ def unit_noise(model: Model) -> Scalar:
 
 @compiled
 def gamma(state: Record, shape: float) -> float:
-    """Draw from a gamma distribution of ``shape`` >= 1 (Marsaglia and Tsang)."""
-    mode = shape - 1 / 3
+    """Draw from a gamma distribution, by the method of Marsaglia and Tsang."""
+    mode, shrink = shape - 1 / 3, 1.0
+    if shape < 1:
+        mode, shrink = mode + 1, uniform(state) ** (1 / shape)
     while True:
         x = normal(state)
         root = 1 + x / math.sqrt(9 * mode)
@@ -63,7 +65,7 @@ def gamma(state: Record, shape: float) -> float:
             cube = root * root * root
             bound = 0.5 * x * x + mode * (1 - cube + math.log(cube))
             if math.log(uniform(state)) < bound:
-                return mode * cube
+                return mode * cube * shrink
 
 
 @compiled

@@ -6,7 +6,7 @@ from .factor import draw_coefficients, rebuild
 from .hyperparameters import draw_hyperparameters
 from .layout import AUTO, Array, Record, Results, Work
 from .moves import swap, sweep
-from .outliers import restart_outlier_sums, update_outliers
+from .outliers import DRAW, restart_outlier_sums, update_outliers
 from .store import load_component, store_component
 from .tally import (
     add_to_summary,
@@ -20,9 +20,10 @@ from .target import find_residual, whiten, whitened_residual_energy
 
 # The lengths of an automatic run. Few features make sweeps cheap, so they get more.
 _FEWEST_SWEEPS = 24
-_FEWEST_WHEN_HARD = 64
+_FEWEST_WHEN_HARD = 112
 _CHEAP_CANDIDATES = 16_000
 _GROWTH_LIMIT = 4
+_FEW_FEATURES = 32
 _FOR_CLOSE_COLUMNS = 256  # Credible sets have to see each of their members.
 
 
@@ -33,6 +34,8 @@ def _refresh_period(work: Work, warming: bool) -> int:
     Each draw needs a new factor, whose cost grows with the square of the size.
     """
     state = work.model.state
+    if len(work.model.odds) <= _FEW_FEATURES:
+        return 1
     period = min(2 + state.size // 12, 8) + 2 * (state.background > 0)
     return period // 2 if warming or state.n_outliers > 1 + state.size // 2 else period
 
@@ -68,14 +71,14 @@ def _run(
             store_component(work, 1.0, misfit)
         if refreshes:
             if state.robust:
-                update_outliers(work)
+                update_outliers(work, DRAW)
             draw_hyperparameters(work)
             whiten(work)
             rebuild(work)
 
 
 @compiled
-def sample(work: Work, results: Results, index: int, hard: bool) -> None:
+def sample(work: Work, results: Results, index: int) -> None:
     """Warm up and sample.
 
     An automatic run that proves too short becomes the warm-up of a longer one.
@@ -85,7 +88,7 @@ def sample(work: Work, results: Results, index: int, hard: bool) -> None:
     n_sweeps = longest = model.settings.n_sweeps
     automatic = n_sweeps == AUTO
     if automatic:
-        fewest = _FEWEST_WHEN_HARD if hard else _FEWEST_SWEEPS
+        fewest = _FEWEST_WHEN_HARD if model.state.hard else _FEWEST_SWEEPS
         n_sweeps = max(_CHEAP_CANDIDATES // (len(model.odds) + 40), fewest)
         longest = _GROWTH_LIMIT * n_sweeps
     n_components, n_entries = stored.n_components, stored.n_entries

@@ -11,28 +11,30 @@ from .hyperparameters import (
     guess_hyperparameters,
     split_slabs,
 )
-from .layout import Factor, Model, Work
-from .matrix import fetch_likely, gram_of
+from .layout import Array, Factor, Model, Work
 from .message_passing import propose_by_message_passing
-from .metric import fill_odds
 from .moves import has_close_column
 from .outliers import suspect_outliers, update_outliers
-from .target import find_residual, whiten, whitened_residual_energy
+from .target import find_residual, rotate, whiten, whitened_residual_energy
 from .tree_search import load_node, search
-from .vectors import copy, energy, fill, largest, square
+from .vectors import copy, energy, fill, inner, largest, square
 
 PATIENCE = 12.0  # How far below its best level, in log probability, a search goes on.
+KEEP = 1.0
+_BEYOND_DOUBT = 0.999
+_ATTEMPTS = 5
+_FEW_FEATURES = 64  # With no more than this, the spectrum is cheaper than a doubt.
 _MAX_SEARCHES = 8
-_PAIRS_TRIED = 16
-_PAIR_ODDS = 10.0
+_PAIR_RIDGE = 1e-4
 _MAX_SETTLING_STEPS = 40
 
 
 @compiled
-def settle(work: Work, with_outliers: bool, least_steps: int) -> float:
+def settle(work: Work, certainty: float, least_steps: int) -> float:
     """Fit the hyperparameters, and the outliers, to the current configuration.
 
-    Returns the configuration's metric.
+    ``certainty`` is as in ``update_outliers``, or KEEP to leave the outliers as they
+    are. Returns the configuration's metric.
     """
     model, config = work.model, work.config
     state, score = model.state, 0.0
@@ -43,10 +45,10 @@ def settle(work: Work, with_outliers: bool, least_steps: int) -> float:
         find_residual(work)
         if step == 0:
             split_slabs(model, config)
-        if with_outliers:
+        if state.robust and certainty != KEEP:
             if step == 0:
                 suspect_outliers(model, work.target)
-            update_outliers(work)
+            update_outliers(work, certainty)
         estimate_hyperparameters(work)
         whiten(work)
         if (
@@ -69,7 +71,7 @@ def search_and_settle(work: Work) -> None:
     for _ in range(_MAX_SEARCHES):
         best = search(work, PATIENCE)[0]
         load_node(model, work.config, tree.nodes, best, work.scratch.path)
-        settle(work, state.robust, 1)
+        settle(work, 0.5, 1)
         misfit = whitened_residual_energy(work, state.background)
         if state.overflow or misfit >= 0.6 * tree.nodes[best].misfit:
             break
@@ -99,63 +101,96 @@ def _background_evidence(model: Model, factor: Factor) -> float:
 
 @compiled
 def looks_hard(work: Work) -> bool:
-    """Say whether the search may have missed a sparse signal, or a dense tail."""
-    model = work.model
-    settings, state = model.settings, model.state
-    if not settings.spectrum_allowed or state.energy == 0:
-        return False
-    evidence = _background_evidence(model, work.factor)
+    """Say whether the search may have missed a sparse signal, or a dense tail.
+
+    The test for a background has little power on a small matrix. There the spectrum
+    is cheap, so it is enough that much is unexplained or many features are active.
+    """
+    settings, state = work.model.settings, work.model.state
+    evidence = _background_evidence(work.model, work.factor)
     if not settings.spectrum_cheap:
         return evidence > 3.5
+    n_features = len(work.model.odds)
+    if (
+        n_features <= min(_FEW_FEATURES, settings.n_observations)
+        and settings.learn_background
+    ):
+        return True
     unexplained = state.noise * settings.n_observations / state.energy
     load = state.size / max(settings.n_observations, 1.0)
-    crowded = load > 0.12 and unexplained > 0.005
-    return evidence > 2 or unexplained > 0.15 or crowded or load > 0.3
+    crowded = load > 0.3 or (load > 0.11 and unexplained > 0.003)
+    return (
+        evidence > (2.5 if unexplained > 0.003 else 4) or unexplained > 0.35 or crowded
+    )
 
 
 @compiled
-def try_message_passing(work: Work) -> None:
-    """Start from message passing's configuration, if it beats the current one."""
-    state, features, saved = work.model.state, work.config.features, work.scratch.path
-    score, size = solve(work)[0], state.size
+def try_message_passing(work: Work) -> bool:
+    """Move to message passing's configuration if it is better; say if it locked on."""
+    settings, state = work.model.settings, work.model.state
+    features, saved = work.config.features, work.scratch.path
+    if 0 < state.n_outliers < 0.05 * settings.n_observations:
+        # With the signal not found, its own largest values pass for outliers.
+        settle(work, _BEYOND_DOUBT, 1)
+        rotate(work)
+    best, size = solve(work)[0], state.size
     copy(features[:size], saved)
-    propose_by_message_passing(work, 0.25)
-    if settle(work, False, 1) < score:
-        state.size = size
-        copy(saved[:size], features)
-        fill(work.config.slabs, 0)
-        settle(work, False, 1)
+    for attempt in range(_ATTEMPTS if settings.spectrum_cheap else 2):
+        locked = propose_by_message_passing(work, attempt)
+        score = settle(work, KEEP, 1)
+        if score > best:
+            best, size = score, state.size
+            copy(features[:size], saved)
+            if locked:
+                return True
+    state.size = size
+    copy(saved[:size], features)
+    fill(work.config.slabs, 0)
+    settle(work, KEEP, 1)
+    return False
+
+
+@compiled
+def _pair_gains(work: Work, out: Array) -> None:
+    """Give the fall in Q from activating each feature together with the next."""
+    plain, factor, cross = work.plain, work.factor, work.scratch.row
+    slack, overlap, n_pairs = factor.slack, factor.overlap, len(out) - 1
+    for j in range(n_pairs):
+        cross[j] = inner(plain.columns[j], plain.columns[j + 1])
+    for k in range(work.model.state.size):
+        row = factor.rows[k]
+        for j in range(n_pairs):
+            cross[j] -= row[j].conjugate() * row[j + 1]
+    out[n_pairs] = 0.0
+    for j in range(n_pairs):
+        pivot = max(slack[j], 0.0) + _PAIR_RIDGE
+        left = max(slack[j + 1] - square(cross[j]) / pivot, 0.0) + _PAIR_RIDGE
+        rest = overlap[j + 1] - cross[j].conjugate() * overlap[j] * (1 / pivot)
+        free = factor.position[j] < 0 and factor.position[j + 1] < 0
+        out[j] = (square(overlap[j]) / pivot + square(rest) / left) * free
 
 
 @compiled
 def add_hidden_pairs(work: Work) -> None:
-    """Look two steps ahead, for correlated columns whose effects nearly cancel.
+    """Activate neighbouring columns whose effects nearly cancel, where that pays.
 
     Neither shows alone, so the search stops short of them and the sweeps are slow to
-    find them.
+    find them. Neighbours are where correlation lies in spectra, series and genomes.
     """
-    model, factor, gram = work.model, work.factor, gram_of(work)
-    state, odds, partners = model.state, work.tally.chances, work.scratch.values
-    room = min(model.settings.max_active, len(work.config.features))
-    if state.size == 0 or not has_close_column(work, work.config.features[:1], 0):
+    model, features = work.model, work.config.features
+    state, gains = model.state, work.scratch.values
+    if state.size == 0 or state.whitening or len(work.plain.columns) == 0:
         return
-    fill_odds(model, 0, 0, factor.slack, factor.overlap, 0.0, odds)
-    for k in range(state.size):
-        odds[work.config.features[k]] = 0.0
-    for _ in range(_PAIRS_TRIED):
-        first = largest(odds)
-        if state.size + 2 > room or odds[first] == 0:
+    while state.size + 2 <= model.settings.max_active and not state.overflow:
+        if not has_close_column(work, features[:1], 0):
             return
-        if gram.slot[first] < 0:
-            fetch_likely(gram, first, odds, 0.0)
+        _pair_gains(work, gains)
+        first, before = largest(gains), solve(work)[0]
+        if gains[first] < 12 * state.noise:
+            return
         add(work, first, 0)
-        fill_odds(model, 0, 0, factor.slack, factor.overlap, 0.0, partners)
-        for k in range(state.size):
-            partners[work.config.features[k]] = 0.0
-        second = largest(partners)
-        if odds[first] * partners[second] > _PAIR_ODDS:
-            add(work, second, 0)
-            odds[second] = 0.0
-        else:
+        add(work, first + 1, 0)
+        if not state.overflow and not solve(work)[0] > before:
+            drop(work, first + 1)
             drop(work, first)
-        odds[first] = 0.0
+            return

@@ -34,11 +34,7 @@ def _student_t(model: Model, misfit: float) -> tuple[float, float]:
 
 
 @compiled
-def store_component(
-    work: Work,
-    weight: float,
-    misfit: float,
-) -> Record:
+def store_component(work: Work, weight: float, misfit: float) -> Record:
     """Append the current configuration, which must have been solved, and return it."""
     model, config, target = work.model, work.config, work.target
     spectrum, store = work.spectrum, work.store

@@ -70,9 +70,7 @@ def remove_level(target: Target) -> None:
 
 
 @compiled
-def find_residual(
-    work: Work,
-) -> None:
+def find_residual(work: Work) -> None:
     """Compute the residual of ``config.coef``, and its energy.
 
     The energy comes from the rows where there are any: the Gram matrix loses its

@@ -127,10 +127,7 @@ def _activate(work: Work, path: Array) -> int:
 
 
 @compiled
-def search(
-    work: Work,
-    patience: float,
-) -> tuple[int, int]:
+def search(work: Work, patience: float) -> tuple[int, int]:
     """Grow the tree, and return its best node and its number of nodes.
 
     Each level keeps the K configurations of highest metric. The search stops at

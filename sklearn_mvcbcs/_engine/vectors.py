@@ -15,19 +15,28 @@ def square(value: Scalar) -> float:
 @compiled
 def energy(vector: Array) -> float:
     """Return the squared norm."""
-    total = 0.0
+    result = 0.0
     for i in range(len(vector)):
-        total += square(vector[i])
-    return total
+        result += square(vector[i])
+    return result
+
+
+@compiled
+def total(vector: Array) -> float:
+    """Return the sum."""
+    result = 0.0
+    for i in range(len(vector)):
+        result += vector[i]
+    return result
 
 
 @compiled
 def inner(left: Array, right: Array) -> Scalar:
     """Return the inner product, conjugating ``left``."""
-    total: Scalar = 0.0
+    result: Scalar = 0.0
     for i in range(len(left)):
-        total += left[i].conjugate() * right[i]
-    return total
+        result += left[i].conjugate() * right[i]
+    return result
 
 
 @compiled

@@ -1,0 +1,63 @@
+"""What is kept of the engine's output."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ._engine.layout import Array, Results, Spectrum
+
+
+class Chunk(NamedTuple):
+    """The engine's output for some targets, with what error bars need of the matrix."""
+
+    targets: slice
+    results: Results
+    components: Array
+    entries: Array
+    pulls: Array
+    spectrum: Spectrum
+    gram_features: Array  # The features that ``gram`` covers, in order.
+    gram: Array
+
+    @property
+    def sampled(self) -> bool:
+        """Whether the sampler ran, and so the engine has done the averaging."""
+        return bool(self.results.summaries["n_sweeps"][0])
+
+    def _weights(self) -> Array:
+        summaries, weights = self.results.summaries, self.components["weight"]
+        totals = np.add.reduceat(weights, summaries["first"])
+        return weights / totals.repeat(summaries["length"])
+
+    def _scatter(self, values: Array, n_features: int) -> Array:
+        """Sum a value for each entry into an array of targets by features."""
+        counts = self.results.summaries["length"]
+        sums = np.zeros((len(counts), n_features), values.dtype)
+        starts = (np.arange(len(counts)) * n_features).repeat(counts)
+        places = starts.repeat(self.components["length"]) + self.entries["feature"]
+        np.add.at(sums.reshape(-1), places, values)
+        return sums
+
+    def coef(self, units: Array, norms: Array) -> Array:
+        """Return the MMSE estimates (eq. 6) for these units of targets and columns."""
+        if self.sampled:
+            return self.results.coef * units[:, None] / norms
+        summaries, entries = self.results.summaries, self.entries
+        weights = self._weights() * units.repeat(summaries["length"])
+        means = entries["mean"] / norms[entries["feature"]]
+        coef = self._scatter(
+            weights.repeat(self.components["length"]) * means, len(norms)
+        )
+        if self.pulls.size:
+            pulls = np.add.reduceat(self.pulls * weights[:, None], summaries["first"])
+            coef += (
+                pulls @ self.spectrum.columns.conj().T * (self.spectrum.spread / norms)
+            )
+        return coef
+
+    def inclusion(self) -> Array:
+        """Return each feature's probability of being active."""
+        if self.sampled:
+            return self.results.inclusion
+        weights = self._weights().repeat(self.components["length"])
+        return self._scatter(weights, len(self.spectrum.spread))
