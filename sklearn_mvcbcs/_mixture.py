@@ -79,6 +79,13 @@ class Mixture:
         for member, share in zip(members, shares / shares.sum(), strict=True):
             part = self._parts[member]
             best[self._places[part]] += share * self._means[part]
+            if self._all["background"][member] > 0:
+                _, _, columns, spread = self._chunk.spectrum
+                active = self._entries["feature"][part]
+                background = spread[active] * (
+                    columns[active].conj() @ self._pulls[member]
+                )
+                best[self._places[part]] += share * background
         examples = np.unique(label, return_index=True)[1]
         return holds[examples[order]], probs[order] / probs.sum(), best
 

@@ -89,29 +89,29 @@ class _Job:
 class _Run:
     """One thread's dealings with the engine."""
 
-    plain: Matrix
+    work: layout.Work
 
     def __init__(self, job: _Job) -> None:
         self.job, self.design, self.prior = job, job.design, job.prior
         self.capacity = _workspace.first_capacity(self.design, self.prior)
-        matrix.SERVERS[id(self)] = self
         self.plain = self._matrix(self.design.columns, whitened=False)
 
-    def serve(self, request: int, which: Array, values: Array, out: Array) -> None:
+    def __call__(self, request: int, count: int) -> None:
         """Apply a matrix that the engine cannot. Python handles signals meanwhile."""
-        design = self.design
+        design, work = self.design, self.work
         if self.job.cancelled:
             raise KeyboardInterrupt
         if request == matrix.GRAM_ROWS:
-            self.plain.cache[self.plain.slot[which]] = design.gram_rows(which)
-        elif request == matrix.SUBTRACT_COLUMNS:
+            features = work.plain.wanted[:count]
+            work.plain.cache[work.plain.slot[features]] = design.gram_rows(features)
+        elif request == matrix.SUBTRACT_FIT:
             coef = np.zeros((1, design.n_features), design.dtype)
-            coef[0, which] = values
-            out -= design.apply(coef)[0]
-        elif request == matrix.CORRELATE:
-            vector = np.zeros((1, design.n_rows), design.dtype)
-            vector[0, which] = values
-            out += design.correlate(vector)[0]
+            coef[0, work.config.features[:count]] = work.config.coef[:count]
+            work.target.residual[:] -= design.apply(coef)[0]
+        elif request == matrix.CORRELATE_CHANGE:
+            change = np.zeros((1, design.n_rows), design.dtype)
+            change[0, work.outliers.changed[:count]] = work.outliers.change[:count]
+            work.target.correlations[:] += design.correlate(change)[0]
 
     def _matrix(self, columns: Array, whitened: bool) -> Matrix:
         design, shared = self.design, None if whitened else self.job.gram
@@ -142,7 +142,7 @@ class _Run:
             if rank != store.pulls.shape[1]:
                 store = _workspace.resize_store(design, store, 1, rank)
             whitened = self._matrix(spectrum.columns, whitened=True)
-            work = _workspace.make_work(
+            self.work = _workspace.make_work(
                 design,
                 prior,
                 spectrum,
@@ -153,8 +153,8 @@ class _Run:
                 store,
                 self.capacity,
             )
-            done, status = fit_targets(work, targets, results, done)
-            del work, whitened
+            done, status = fit_targets(self.work, targets, results, done)
+            del self.work, whitened
             if status == layout.FINISHED:
                 return self._keep(part, results, store, spectrum)
             if status == layout.NEEDS_SPECTRUM:

@@ -53,7 +53,14 @@ def check_numbers(data: Any, name: str, finite: bool = True, **options: Any) -> 
 def check_matrix(matrix: Any, name: str, finite: bool = True) -> Any:
     """Return a dense array, a sparse matrix or a SciPy operator."""
     if isinstance(matrix, LinearOperator) or hasattr(matrix, "matvec"):
-        return aslinearoperator(matrix)
+        operator = aslinearoperator(matrix)
+        try:
+            operator.rmatvec(np.zeros(operator.shape[0]))
+        except NotImplementedError as error:
+            raise TypeError(
+                f"The operator {name} needs its adjoint, rmatvec."
+            ) from error
+        return operator
     return check_numbers(matrix, name, finite, accept_sparse=("csr", "csc"))
 
 

@@ -148,7 +148,7 @@ def make_work(
     scratch = layout.Scratch(
         numbers(capacity),
         integers(capacity),
-        np.arange(max(n_features, n_wild)),
+        np.arange(n_features),
         numbers(n_features),
         np.empty(n_features),
         np.empty((n_slabs, n_features)),

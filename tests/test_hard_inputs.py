@@ -60,7 +60,7 @@ def test_exact_fits(Estimator, X, rank):
 
 def test_near_collinear_spectra(Estimator, rng):
     channels, amounts = np.linspace(0, 1, 100), rng.normal(size=(150, 12))
-    peaks = np.exp(-(((channels - np.linspace(0, 1, 12)[:, None]) / 0.2) ** 2))
+    peaks = np.exp(-(((channels - np.linspace(0, 1, 12)[:, None]) / 0.15) ** 2))
     X = (
         amounts @ peaks
         + 30 * rng.normal(size=(150, 1))

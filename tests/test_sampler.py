@@ -96,8 +96,16 @@ def test_outliers_equal_brute_force(metric, background_var, fit_intercept):
     Phi, g = naive.small_problem(5, 8, 3)
     g[4] += 3.5
     rng, n_draws = np.random.default_rng(0), 60_000
-    rates = rng.beta(*outliers.RATE_PRIOR, (n_draws, 1)).clip(1e-12, 0.5)
-    proposed = np.maximum(rates, np.where(np.arange(8) == 4, 0.5, 0.03))
+    # Large rates are rare and matter most, so draw more of them and weight back.
+    rates = rng.beta(1 + outliers.RATE_PRIOR[0], outliers.RATE_PRIOR[1], (n_draws, 1))
+    rates = np.where(
+        np.arange(n_draws)[:, None] % 4,
+        rates,
+        rng.beta(*outliers.RATE_PRIOR, rates.shape),
+    ).clip(1e-12)
+    mean_rate = outliers.RATE_PRIOR[0] / sum(outliers.RATE_PRIOR)
+    rate_weights = (rates[:, 0] < 0.5) / (1 + 3 * rates[:, 0] / mean_rate)
+    proposed = np.maximum(rates, np.where(np.arange(8) == 4, 0.5, 0.15))
     wild = rng.random((n_draws, 8)) < proposed
     log_weights = np.log(
         np.where(wild, rates / proposed, (1 - rates) / (1 - proposed))
@@ -118,13 +126,14 @@ def test_outliers_equal_brute_force(metric, background_var, fit_intercept):
         fit = -Q / 2 if metric == "gaussian" else -(len(b) + 1) / 2 * np.log1p(Q)
         scores.append(fit - np.linalg.slogdet(R)[1] / 2 + config.sum() * np.log(0.25))
         means.append(0.7 * config + solved @ A * variances)
-    probs = softmax(np.array(scores) + log_weights)
+    probs = softmax(np.array(scores) + log_weights) * rate_weights
+    probs /= probs.sum()
 
     options = {"robust": True, "background_var": background_var, "n_sweeps": 200_000}
     posterior = bayesian_pursuit(
         Phi, g, metric=metric, fit_intercept=fit_intercept, **PRIOR | options
     )
-    assert_allclose(posterior.outlier_probs, probs.sum(axis=0) @ wild, atol=0.025)
+    assert_allclose(posterior.outlier_probs, probs.sum(axis=0) @ wild, atol=0.015)
     assert_allclose(posterior.inclusion_probs, probs.sum(axis=1) @ configs, atol=0.02)
     assert_allclose(posterior.coef, np.einsum("cd,cdj->j", probs, means), atol=0.03)
 

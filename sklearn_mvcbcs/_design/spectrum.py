@@ -6,7 +6,7 @@ from scipy.linalg import eigh
 from .._engine.layout import Array, Spectrum
 from .base import Design
 
-_RANK_CUT = 1e-10  # Eigenvalues below this share of the largest are rounding.
+_RANK_CUT = 1e-12  # Eigenvalues below this share of the largest are rounding.
 
 
 def find_spectrum(design: Design, spread: Array, with_directions: bool) -> Spectrum:

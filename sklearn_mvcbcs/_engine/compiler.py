@@ -31,7 +31,7 @@ def compiled(function: Function) -> Function:
 
 
 def counted(function: Function) -> Function:
-    """Make a function part of the engine that calls BLAS or Python."""
+    """Make a function part of the engine that calls BLAS."""
     return cast(Function, register_jitable(_nrt=True, **_INNER_OPTIONS)(function))
 
 

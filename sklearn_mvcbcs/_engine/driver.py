@@ -31,12 +31,11 @@ from .store import has_room, store_component
 from .tally import add_to_summary, clear_summary
 from .target import rotate, whiten
 from .tree_search import load_node, search
-from .vectors import copy, energy, fill, inner, total
+from .vectors import copy, energy, fill, inner
 
 # A configuration is significant within this much log probability of the best.
 SIGNIFICANCE = 12.0
 _OUTLIER_PASSES = 16
-_DIFFUSE = 0.1  # Posterior variance over the estimate's energy.
 
 
 @compiled
@@ -110,7 +109,7 @@ def _take_hard_path(work: Work) -> None:
 @compiled
 def _search_and_sample(work: Work, results: Results, index: int) -> int:
     """Fit a target by sampling, from the best start that can be found."""
-    settings, state, stored = work.model.settings, work.model.state, work.store.state
+    settings, state = work.model.settings, work.model.state
     if not has_room(work.store, settings.max_stored + 1, len(work.config.features)):
         return NEEDS_STORAGE
     search_and_settle(work)
@@ -121,22 +120,15 @@ def _search_and_sample(work: Work, results: Results, index: int) -> int:
     state.hard = state.whitening
     untried = settings.spectrum_allowed and not state.whitening and state.energy > 0
     doubtful = untried and looks_hard(work)
-    n_components, n_entries = stored.n_components, stored.n_entries
-    while True:
-        if doubtful:
-            if len(work.spectrum.values) == 0:
-                return NEEDS_SPECTRUM
-            _take_hard_path(work)
-            untried = False
-        stored.n_components, stored.n_entries = n_components, n_entries
-        sample(work, results, index)
-        if state.overflow:
-            return NEEDS_CAPACITY
-        # A fit that has not locked on shows it by the width of its posterior.
-        spread, size = total(results.variance[index]), energy(results.coef[index])
-        doubtful = untried and settings.spectrum_cheap and spread > _DIFFUSE * size
-        if not doubtful:
-            break
+    if doubtful or not sample(
+        work, results, index, untried and settings.spectrum_cheap
+    ):
+        if len(work.spectrum.values) == 0:
+            return NEEDS_SPECTRUM
+        _take_hard_path(work)
+        sample(work, results, index, False)
+    if state.overflow:
+        return NEEDS_CAPACITY
     if state.robust:
         average_outliers(work, results.outlier_probs[index])
     score_samples(work, results.summaries[index], results.slabs[index])

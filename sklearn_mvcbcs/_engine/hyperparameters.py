@@ -15,7 +15,7 @@ import math
 # The scale of a slab's prior. Around zero, a slab must be wider than the noise to
 # mean anything; around a learned mean, it may be nearly a point.
 from .compiler import compiled
-from .layout import Configuration, Model, Spectrum, Work
+from .layout import Configuration, Model, Work
 from .metric import TINY, rate_prior, slab_prior
 from .random import beta, gamma, uniform, unit_noise
 from .target import noise_floor, whitened_residual_energy
@@ -30,14 +30,19 @@ NO_BACKGROUND_ODDS = 0.15
 # single coefficients are plain to see, and they count as active.
 LARGEST_BACKGROUND_SHARE = 0.85
 
-_NOISE, _SCALE, _BACKGROUND, _FIRST_SLAB = range(4)
+_WINDOW = 6.0
+_LAST_QUANTILE = 1 - 1e-6
+
+# The background has two coordinates. Wide data fix its sum with the noise, so one keeps
+# that. Tall data fix the noise, so the other, log(sum / noise), keeps the noise.
+_NOISE, _SCALE, _QUANTILE, _LOG_EXCESS, _FIRST_SLAB = range(5)
 
 
 @compiled
 def _given(model: Model, variance: float) -> float:
     """Convert a given variance to the target's unit, with the Cauchy scale."""
     state = model.state
-    return min(max(variance / state.unit / state.unit, TINY), 1e150) * state.scale
+    return min(max(variance / state.unit / state.unit, TINY), 1 / TINY) * state.scale
 
 
 @compiled
@@ -56,16 +61,23 @@ def apply_given(model: Model) -> None:
 @compiled
 def guess_hyperparameters(model: Model) -> None:
     """Set values for a first search: a wide slab, and little noise."""
-    settings, state = model.settings, model.state
+    state = model.state
     state.scale, state.rate = 1.0, 0.5
     state.noise = max(3e-4 * state.energy, noise_floor(model))
+    widen_slabs(model)
+
+
+@compiled
+def widen_slabs(model: Model) -> None:
+    """Make what is learned of the slabs vague, so that it biases no coefficient."""
+    settings, state = model.settings, model.state
+    apply_given(model)
     for slab in range(len(model.slabs)):
         record = model.slabs[slab]
         record.weight = 1 / len(model.slabs)
         record.mean = 0.0 if settings.learn_mean else 1 / state.unit
-    apply_given(model)
-    for slab in range(len(model.slabs) if settings.learn_slab else 0):
-        model.slabs[slab].variance = max(state.energy / 4, SLAB_SCALE * state.noise)
+        if settings.learn_slab:
+            record.variance = max(state.energy / 4, SLAB_SCALE * state.noise)
 
 
 @compiled
@@ -133,14 +145,10 @@ def estimate_hyperparameters(work: Work) -> None:
         record = model.slabs[slab]
         record.weight = (1 + record.count) / (len(model.slabs) + state.size)
         if settings.learn_slab:
-            least = _slab_scale(model) * state.noise / settings.half
+            # So few coefficients cannot show that they share a mean.
+            scale = _slab_scale(model) if record.count > 3 else SLAB_SCALE
+            least = scale * state.noise / settings.half
             record.variance = (record.scatter + least) / max(record.count, 0.5)
-
-
-@compiled
-def _background_load(model: Model, spectrum: Spectrum) -> float:
-    """Return the variance that a background of 1 adds to an average measurement."""
-    return len(spectrum.spread) / max(model.settings.n_observations, 1.0)
 
 
 @compiled
@@ -150,21 +158,29 @@ def _total_noise(model: Model) -> float:
 
 
 @compiled
-def _set_coordinate(model: Model, spectrum: Spectrum, index: int, value: float) -> None:
-    """Set one variance. The total stays as the background moves: data fix it well."""
-    state = model.state
+def _set_coordinate(work: Work, index: int, value: float) -> float:
+    """Set one coordinate, and return the log density that its scale adds."""
+    model, state, jacobian = work.model, work.model.state, 0.0
     if index == _NOISE:
         state.noise *= math.exp(value) / _total_noise(model)
     elif index == _SCALE:
         state.scale = math.exp(value)
-    elif index == _BACKGROUND:
-        noise_share = (1 - max(value, 0.0)) ** 2
-        state.noise = _total_noise(model) * noise_share
-        state.background_quantile = value
-        state.background = (1 / noise_share - 1) / _background_load(model, spectrum)
-    else:
+    elif index >= _FIRST_SLAB:
         model.slabs[index - _FIRST_SLAB].variance = math.exp(value)
+    else:
+        if index == _LOG_EXCESS:
+            value, jacobian = 1 - math.exp(-value / 2), -value / 2
+            if not 0 < value < _LAST_QUANTILE:
+                return -math.inf
+        noise_share = (1 - max(value, 0.0)) ** 2
+        if index == _QUANTILE:
+            state.noise = _total_noise(model) * noise_share
+        state.background_quantile = value
+        # A background of 1 adds N / M to the variance of an average measurement.
+        load = len(model.odds) / max(model.settings.n_observations, 1.0)
+        state.background = (1 / noise_share - 1) / load
     apply_given(model)
+    return jacobian
 
 
 @compiled
@@ -202,21 +218,20 @@ def _log_density(work: Work, with_residual: bool) -> float:
 @compiled
 def _slice_step(work: Work, index: int, value: float) -> None:
     """Draw one coordinate by slice sampling, shrinking a window around ``value``."""
-    model, spectrum = work.model, work.spectrum
-    state, with_residual = model.state, index < _FIRST_SLAB
-    height = _log_density(work, with_residual)
+    state, with_residual = work.model.state, index < _FIRST_SLAB
+    height = _set_coordinate(work, index, value) + _log_density(work, with_residual)
     height += math.log(uniform(state))
-    low = value - 6 * uniform(state)
-    high = low + 6
-    if index == _BACKGROUND:
-        low, high = -NO_BACKGROUND_ODDS, 1 - 1e-4
+    low = value - _WINDOW * uniform(state)
+    high = low + _WINDOW
+    if index == _QUANTILE:
+        low, high = -NO_BACKGROUND_ODDS, _LAST_QUANTILE
     for _ in range(40):
         trial = low + (high - low) * uniform(state)
-        _set_coordinate(model, spectrum, index, trial)
-        if _log_density(work, with_residual) >= height:
+        jacobian = _set_coordinate(work, index, trial)
+        if jacobian + _log_density(work, with_residual) >= height:
             return
         low, high = (trial, high) if trial < value else (low, trial)
-    _set_coordinate(model, spectrum, index, value)
+    _set_coordinate(work, index, value)
 
 
 @compiled
@@ -243,8 +258,10 @@ def draw_hyperparameters(work: Work) -> None:
             value = math.log(_total_noise(model))
         elif index == _SCALE and settings.cauchy and any_given:
             value = math.log(state.scale)
-        elif index == _BACKGROUND and settings.learn_background and state.whitening:
+        elif index == _QUANTILE and settings.learn_background and state.whitening:
             value = state.background_quantile
+        elif index == _LOG_EXCESS and state.background_quantile > 0:
+            value = -2 * math.log(1 - state.background_quantile)
         elif index >= _FIRST_SLAB and settings.learn_slab:
             value = math.log(model.slabs[index - _FIRST_SLAB].variance)
         else:

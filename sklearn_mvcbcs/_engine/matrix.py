@@ -1,41 +1,18 @@
 """The engine's one view of the measurement matrix: products, and Gram rows.
 
-A dense matrix is applied here. Any other is applied by a Python object, through
+A dense matrix is applied here. Any other is applied by a Python function, through
 the same call that lets a long fit notice Ctrl-C.
 """
 
-from typing import Protocol
-from weakref import WeakValueDictionary
-
-import numba
 import numpy as np
 
+from .callback import call_python
 from .compiler import compiled, counted
 from .layout import Array, Matrix, Record, Work
 from .vectors import fill, subtract_rows
 
-PAUSE, GRAM_ROWS, SUBTRACT_COLUMNS, CORRELATE = range(4)
+PAUSE, GRAM_ROWS, SUBTRACT_FIT, CORRELATE_CHANGE = range(4)
 _WORK_BETWEEN_PAUSES = 5e8  # Multiply-adds: a tenth of a second or so.
-
-
-class Server(Protocol):
-    """What answers the engine's requests."""
-
-    def serve(self, request: int, which: Array, values: Array, out: Array) -> None:
-        """Carry out one request."""
-
-
-SERVERS: WeakValueDictionary[int, Server] = WeakValueDictionary()
-
-
-def _serve(handle: int, request: int, which: Array, values: Array, out: Array) -> None:
-    SERVERS[handle].serve(request, which, values, out)
-
-
-@counted
-def _ask(handle: int, request: int, which: Array, values: Array, out: Array) -> None:
-    with numba.objmode():
-        _serve(handle, request, which, values, out)
 
 
 @counted
@@ -59,7 +36,7 @@ def account(matrix: Matrix, work: float) -> None:
     state.work += work
     if state.work > _WORK_BETWEEN_PAUSES:
         state.work = 0.0
-        _ask(state.handle, PAUSE, matrix.wanted, matrix.cache[0], matrix.cache[0])
+        call_python(state.handle, PAUSE, 0)
 
 
 @compiled
@@ -85,8 +62,7 @@ def fetch(matrix: Matrix, count: int) -> None:
         matrix.slot[matrix.wanted[k]] = first + k
 
     if len(matrix.columns) == 0:
-        place = matrix.cache[first]
-        _ask(state.handle, GRAM_ROWS, matrix.wanted[:count], place, place)
+        call_python(state.handle, GRAM_ROWS, count)
         return
     for k in range(count):
         column, left = matrix.columns[matrix.wanted[k]], matrix.gathered[k]
@@ -136,24 +112,29 @@ def fetch_likely(matrix: Matrix, feature: int, priority: Array, least: float) ->
 
 
 @compiled
-def subtract_columns(matrix: Matrix, features: Array, coef: Array, out: Array) -> None:
-    """Subtract ``Phi[:, features] @ coef`` from ``out``."""
-    if len(matrix.columns) == 0:
-        _ask(matrix.state.handle, SUBTRACT_COLUMNS, features, coef, out)
+def subtract_fit(work: Work) -> None:
+    """Subtract the active columns, times ``config.coef``, from the residual."""
+    plain, config, size = work.plain, work.config, work.model.state.size
+    if len(plain.columns) == 0:
+        call_python(plain.state.handle, SUBTRACT_FIT, size)
     else:
-        subtract_rows(out, matrix.columns, features, coef)
+        subtract_rows(
+            work.target.residual, plain.columns, config.features[:size], config.coef
+        )
 
 
 @compiled
-def correlate(matrix: Matrix, rows: Array, values: Array, out: Array) -> None:
-    """Add ``Phi[rows]' @ values`` to ``out``."""
-    if len(matrix.columns) == 0:
-        _ask(matrix.state.handle, CORRELATE, rows, values, out)
+def correlate_change(work: Work, count: int) -> None:
+    """Update the correlations for the first ``count`` of the outliers' changes."""
+    plain, out = work.plain, work.target.correlations
+    rows, values = work.outliers.changed, work.outliers.change
+    if len(plain.columns) == 0:
+        call_python(plain.state.handle, CORRELATE_CHANGE, count)
         return
     for j in range(len(out)):
-        column = matrix.columns[j]
+        column = plain.columns[j]
         total = out[j]
-        for k in range(len(rows)):
+        for k in range(count):
             total += column[np.uint64(rows[k])].conjugate() * values[k]
         out[j] = total
-    matrix.state.work += 4.0 * len(out) * len(rows)
+    plain.state.work += 4.0 * len(out) * count

@@ -17,7 +17,7 @@ _LEAST_MISFIT = 1e-14
 _LARGEST_RIDGE = 1e10
 
 
-TINY = 1e-200
+TINY = 1e-120  # The product of two such variances is still a normal float.
 
 
 @compiled

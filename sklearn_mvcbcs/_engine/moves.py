@@ -34,13 +34,13 @@ def _fetch_ahead(work: Work, feature: int) -> None:
         fill_odds(model, 0, 0, factor.slack, factor.overlap, 0.0, priority)
         sweep = model.state.sweep
         # A new background makes the cached rows stale within a few sweeps.
-        n_ahead = 2 if model.state.background > 0 else _SWEEPS_AHEAD
+        n_ahead = 1 if model.state.background > 0 else _SWEEPS_AHEAD
         for j in range(len(priority)):
             luck = 1.0
             for ahead in range(n_ahead):
                 luck = min(luck, _threshold(model, sweep + ahead, j))
             priority[j] *= len(model.slabs) / luck
-    fetch_likely(gram, feature, priority, 0.5)
+    fetch_likely(gram, feature, priority, 0.7)
 
 
 @compiled
@@ -182,7 +182,7 @@ def has_close_column(work: Work, features: Array, k: int) -> bool:
 def swap(work: Work) -> None:
     """Offer active features' places to all others.
 
-    One, picked at random, may go to any rival. Those with a close column may go to
+    Now and then one, picked at random, may go to any rival. Those with a close column may go to
     another such, which keeps their number and so makes the move reversible.
     """
     state, waiting = work.model.state, work.scratch.path
@@ -196,7 +196,9 @@ def swap(work: Work) -> None:
             feature, waiting[pick] = waiting[pick], waiting[n_waiting]
         else:
             break
-        rival, slab = _propose_rival(work, feature)
+        # Left to the close swaps, twins alternate, which beats independent draws.
+        rests = turn == 0 and state.sweep % 3 > 0
+        rival, slab = (-1, -1) if rests else _propose_rival(work, feature)
         if rival >= 0 and turn > 0:
             is_close = has_close_column(
                 work, work.scratch.counting[rival : rival + 1], 0

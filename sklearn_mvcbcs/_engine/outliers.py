@@ -13,11 +13,11 @@ import math
 # x^(-3/2) above LEAST_RATIO, so that an outlier stands clear of the noise.
 from .compiler import compiled
 from .layout import Array, Model, Outliers, Scalar, Target, Work
-from .matrix import correlate
+from .matrix import correlate_change
 from .metric import TINY
 from .random import beta, gamma, uniform, unit_noise
 from .target import noise_floor, remove_level, rotate
-from .vectors import bounded_exp, copy, energy, fill, inner, square
+from .vectors import bounded_exp, energy, fill, inner, square
 
 RATE_PRIOR = (0.25, 10.0)
 LEAST_RATIO = 12.0
@@ -146,19 +146,19 @@ def _draw_outlier_prior(work: Work) -> None:
 @compiled
 def _measure_cleaned(work: Work, n_changed: int) -> None:
     """Update the cleaned target's energy and correlations after a change to it."""
-    target, outliers = work.target, work.outliers
-    state, centred = work.model.state, outliers.change
-    rows, values = outliers.changed[:n_changed], outliers.change[:n_changed]
-    level, total = inner(target.level, target.cleaned), 0.0
-    for i in range(len(centred)):
-        total += square(target.cleaned[i] - level * target.level[i])
+    state, outliers = work.model.state, work.outliers
+    cleaned, unit = work.target.cleaned, work.target.level
+    level, total = inner(unit, cleaned), 0.0
+    for i in range(len(cleaned)):
+        total += square(cleaned[i] - level * unit[i])
     state.energy = total
-    if n_changed == len(centred) or energy(values) > 1e4 * total:
+    if energy(outliers.change[:n_changed]) > 1e4 * total:
         # Subtracting so large a change would leave only its rounding error.
-        copy(target.cleaned, centred)
-        fill(target.correlations, 0.0)
-        rows, values = work.scratch.counting[: len(centred)], centred
-    correlate(work.plain, rows, values, target.correlations)
+        fill(work.target.correlations, 0.0)
+        n_changed = len(cleaned)
+        for i in range(n_changed):
+            outliers.changed[i], outliers.change[i] = i, cleaned[i]
+    correlate_change(work, n_changed)
     if state.whitening:
         rotate(work)
 

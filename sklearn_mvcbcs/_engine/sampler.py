@@ -4,7 +4,7 @@ from .compiler import compiled
 from .configuration import prior_penalty, solve
 from .factor import draw_coefficients, rebuild
 from .hyperparameters import draw_hyperparameters
-from .layout import AUTO, Array, Record, Results, Work
+from .layout import AUTO, Array, Model, Record, Results, Work
 from .moves import swap, sweep
 from .outliers import DRAW, restart_outlier_sums, update_outliers
 from .store import load_component, store_component
@@ -17,12 +17,14 @@ from .tally import (
     tally_sweep,
 )
 from .target import find_residual, whiten, whitened_residual_energy
+from .vectors import energy, total
 
 # The lengths of an automatic run. Few features make sweeps cheap, so they get more.
 _FEWEST_SWEEPS = 24
 _FEWEST_WHEN_HARD = 112
 _CHEAP_CANDIDATES = 16_000
 _GROWTH_LIMIT = 4
+_DIFFUSE = 0.1  # Past this variance over energy, an estimate has not locked on.
 _FEW_FEATURES = 32
 _FOR_CLOSE_COLUMNS = 256  # Credible sets have to see each of their members.
 
@@ -50,7 +52,8 @@ def _run(
     clear_summary(summary, slabs)
     restart_outlier_sums(model, work.outliers)
     state.n_close_swaps = 0
-    stride, period = -(-n_sweeps // settings.max_stored), _refresh_period(work, warming)
+    stride = -(-n_sweeps // settings.max_stored) | 1  # Odd, since twins alternate.
+    period = _refresh_period(work, warming)
     for index in range(n_sweeps):
         sweep(work, False)
         swap(work)
@@ -78,40 +81,49 @@ def _run(
 
 
 @compiled
-def sample(work: Work, results: Results, index: int) -> None:
-    """Warm up and sample.
+def _automatic_lengths(model: Model) -> tuple[int, int]:
+    """Return the length of an automatic run's first try, and its limit."""
+    fewest = _FEWEST_WHEN_HARD if model.state.hard else _FEWEST_SWEEPS
+    cheap = _CHEAP_CANDIDATES // (len(model.odds) + 40)
+    first = max(cheap, fewest)
+    longest = max(_GROWTH_LIMIT * first, _FOR_CLOSE_COLUMNS)
+    # With a background, most sweeps compute their Gram rows anew.
+    return first, min(longest, max(8 * cheap, first)) if model.state.hard else longest
+
+
+@compiled
+def sample(work: Work, results: Results, index: int, may_give_up: bool) -> bool:
+    """Warm up and sample, or give up on a posterior that is wide; say which it did.
 
     An automatic run that proves too short becomes the warm-up of a longer one.
     """
     model, stored = work.model, work.store.state
     summary, slabs = results.summaries[index], results.slabs[index]
-    n_sweeps = longest = model.settings.n_sweeps
-    automatic = n_sweeps == AUTO
-    if automatic:
-        fewest = _FEWEST_WHEN_HARD if model.state.hard else _FEWEST_SWEEPS
-        n_sweeps = max(_CHEAP_CANDIDATES // (len(model.odds) + 40), fewest)
-        longest = _GROWTH_LIMIT * n_sweeps
+    first = longest = model.settings.n_sweeps
+    if first == AUTO:
+        first, longest = _automatic_lengths(model)
     n_components, n_entries = stored.n_components, stored.n_entries
-    length, warming = n_sweeps // 4 + 1, True
+    length, warming = first // 4 + 1, True
     while True:
-        stored.n_components, stored.n_entries = n_components, n_entries
         _run(work, summary, slabs, length, warming)
         if model.state.overflow:
-            return
+            return True
+        wanted = first
         if not warming:
             shortfall = conclude(work, results, index, length)
-            n_sweeps = (
-                int(min(length * max(shortfall, 2.0), longest)) if shortfall > 1 else 0
-            )
-        if (
-            automatic
-            and model.state.n_close_swaps > length / 2
-            and model.state.size < 12
-        ):
-            n_sweeps = max(n_sweeps, _FOR_CLOSE_COLUMNS)
-        if not warming and n_sweeps < 1.5 * length:
-            return
-        length, warming = n_sweeps, False
+            if shortfall > 1:
+                wanted = int(min(length * max(shortfall, 2.0), _GROWTH_LIMIT * first))
+            if model.state.n_close_swaps > length / 4:
+                wanted = max(wanted, _FOR_CLOSE_COLUMNS)
+            wanted = min(wanted, longest)
+            spread, size = total(results.variance[index]), energy(results.coef[index])
+            may_give_up = may_give_up and spread > _DIFFUSE * size
+            if not may_give_up and wanted < 1.5 * length:
+                return True
+        stored.n_components, stored.n_entries = n_components, n_entries
+        if may_give_up and not warming:
+            return False
+        length, warming = wanted, False
 
 
 @compiled

@@ -10,6 +10,7 @@ from .hyperparameters import (
     estimate_hyperparameters,
     guess_hyperparameters,
     split_slabs,
+    widen_slabs,
 )
 from .layout import Array, Factor, Model, Work
 from .message_passing import propose_by_message_passing
@@ -24,7 +25,8 @@ KEEP = 1.0
 _BEYOND_DOUBT = 0.999
 _ATTEMPTS = 5
 _FEW_FEATURES = 64  # With no more than this, the spectrum is cheaper than a doubt.
-_MAX_SEARCHES = 8
+_MAX_SEARCHES = 14
+_MAX_PUSHES = 3
 _PAIR_RIDGE = 1e-4
 _MAX_SETTLING_STEPS = 40
 
@@ -38,6 +40,8 @@ def settle(work: Work, certainty: float, least_steps: int) -> float:
     """
     model, config = work.model, work.config
     state, score = model.state, 0.0
+    if model.settings.learn_mean:
+        widen_slabs(model)
     for step in range(_MAX_SETTLING_STEPS):
         before = state.noise
         score = solve(work)[0]
@@ -68,13 +72,30 @@ def search_and_settle(work: Work) -> None:
     state.learn_noise = settings.learn_noise or state.robust
     guess_hyperparameters(model)
     whiten(work)
+    n_pushes = 0
     for _ in range(_MAX_SEARCHES):
-        best = search(work, PATIENCE)[0]
+        best, n_nodes = search(work, PATIENCE)
         load_node(model, work.config, tree.nodes, best, work.scratch.path)
         settle(work, 0.5, 1)
         misfit = whitened_residual_energy(work, state.background)
-        if state.overflow or misfit >= 0.6 * tree.nodes[best].misfit:
+        if state.overflow:
             break
+        if misfit < 0.6 * tree.nodes[best].misfit:
+            continue
+        # Middling outliers and the signal hide each other. Fitting more features than
+        # pay for themselves brings those outliers out.
+        contaminated = state.n_outliers > 0.03 * settings.n_observations
+        deepest = n_nodes - settings.beam_width
+        hidden = contaminated and misfit > 0.02 * state.energy and deepest > best
+        if (
+            not hidden
+            or n_pushes == _MAX_PUSHES
+            or tree.nodes[deepest].score == -math.inf
+        ):
+            break
+        n_pushes += 1
+        load_node(model, work.config, tree.nodes, deepest, work.scratch.path)
+        settle(work, 0.2, 1)
     state.learn_noise = settings.learn_noise
     apply_given(model)
     whiten(work)

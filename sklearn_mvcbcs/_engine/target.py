@@ -7,7 +7,7 @@ is one weight for each direction.
 
 from .compiler import compiled
 from .layout import Model, Target, Work
-from .matrix import account, forget, gram_of, subtract_columns
+from .matrix import account, forget, gram_of, subtract_fit
 from .metric import TINY
 from .vectors import copy, energy, fill, inner, square, subtract_rows
 
@@ -84,7 +84,7 @@ def find_residual(work: Work) -> None:
         subtract_rows(target.rotated_residual, work.spectrum.columns, features, coef)
     if len(target.residual):
         copy(target.cleaned, target.residual)
-        subtract_columns(plain, features, coef, target.residual)
+        subtract_fit(work)
         remove_level(target)
         state.residual_energy = energy(target.residual)
         account(plain, (state.size + 50.0) * len(target.residual))
