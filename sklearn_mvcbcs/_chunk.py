@@ -24,6 +24,21 @@ class Chunk(NamedTuple):
         """Whether the sampler ran, and so the engine has done the averaging."""
         return bool(self.results.summaries["n_sweeps"][0])
 
+    def only(self, index: int) -> "Chunk":
+        """Return the chunk of one target."""
+        results = self.results._make(
+            array[index : index + 1].copy() for array in self.results
+        )
+        first, length = results.summaries[["first", "length"]][0]
+        components = self.components[first : first + length].copy()
+        start = components["first"][0]
+        entries = self.entries[start : start + components["length"].sum()]
+        results.summaries["first"], components["first"] = 0, components["first"] - start
+        pulls = self.pulls[first : first + length]
+        return self._replace(
+            results=results, components=components, entries=entries, pulls=pulls
+        )
+
     def _weights(self) -> Array:
         summaries, weights = self.results.summaries, self.components["weight"]
         totals = np.add.reduceat(weights, summaries["first"])

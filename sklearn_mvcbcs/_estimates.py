@@ -1,7 +1,7 @@
 """One chunk of the engine's output, turned into the user's features, rows and units."""
 
 from collections.abc import Callable
-from functools import cached_property
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,19 @@ class Estimates:
             measurements.source,
         )
         self._given, self._parameters = prior.given, parameters
-        self.summaries, self.n_targets = chunk.results.summaries, len(self._units)
+        self.n_targets = len(self._units)
+
+    @property
+    def summaries(self) -> Array:
+        """The engine's record of each target."""
+        return self._chunk.results.summaries
+
+    def only(self, index: int) -> "Estimates":
+        """Return the estimates of one target."""
+        single, part = copy(self), slice(index, index + 1)
+        single._chunk, single.n_targets = self._chunk.only(index), 1
+        single._units, single._offsets = self._units[part], self._offsets[part]
+        return single
 
     def _widen(self, values: Array, missing: float = 0.0) -> Array:
         """Put the constant columns back on the last axis."""
@@ -60,12 +72,8 @@ class Estimates:
     def coef(self) -> Array:
         return self._widen(self._chunk.coef(self._units, self._scaling.norms))
 
-    @cached_property
-    def _inclusion(self) -> Array:
-        return self._chunk.inclusion()
-
     def inclusion_probs(self) -> Array:
-        return self._widen(np.minimum(self._inclusion, 1.0))
+        return self._widen(np.minimum(self._chunk.inclusion(), 1.0))
 
     def intercepts(self, coef: Array) -> Array:
         """Return the intercepts that go with these rows of coefficients."""
@@ -196,6 +204,9 @@ class Estimates:
     def credible_sets(
         self, index: int, level: float, min_correlation: float
     ) -> list[Array]:
-        mixture, inclusion = Mixture(self._chunk, index), self._inclusion[index]
+        mixture, inclusion = (
+            Mixture(self._chunk, index),
+            self._chunk.only(index).inclusion()[0],
+        )
         found = credible_sets(mixture, inclusion, level, min_correlation)
         return [self._scaling.live[members] for members in found]

@@ -28,15 +28,16 @@ class Mixture:
     """The stored configurations of one target, each with its coefficients' law."""
 
     def __init__(self, chunk: Chunk, index: int) -> None:
-        summary = chunk.results.summaries[index]
-        stored = slice(summary["first"], summary["first"] + summary["length"])
-        self._chunk, self._sampled = chunk, summary["n_sweeps"] > 0
-        self._all, self._pulls = chunk.components[stored], chunk.pulls[stored]
+        self._chunk = chunk = chunk.only(index)
+        self._all, self._entries, self._pulls = (
+            chunk.components,
+            chunk.entries,
+            chunk.pulls,
+        )
+        self._sampled = chunk.sampled
         # A sampler's last component is the mode, which has no weight.
         self.components = self._all[:-1] if self._sampled else self._all
         self.weights = self.components["weight"] / self.components["weight"].sum()
-        first, last = self._all[0], self._all[-1]
-        self._entries = chunk.entries[first["first"] : last["first"] + last["length"]]
         self.has_background = bool(self.components["background"].any())
         #: The features whose coefficients can differ from zero.
         self.features: Array = np.unique(self._entries["feature"])

@@ -189,6 +189,22 @@ class Posterior:
         )
         return flat.reshape(self.signal.shape)
 
+    def target(self, index: int) -> "Posterior":
+        """Return the posterior of one of several targets.
+
+        Parameters
+        ----------
+        index : int
+            The target's column in the measurements.
+
+        Returns
+        -------
+        Posterior
+            As from fitting that target alone.
+        """
+        part, place = list(self._targets())[index]
+        return Posterior([part.only(place)], False, self.feature_names, self._basis)
+
     def coef_interval(self, level: float = 0.95) -> Array:
         """Return equal-tailed credible intervals for the coefficients.
 

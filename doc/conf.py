@@ -1,0 +1,30 @@
+"""Sphinx configuration."""
+
+from sklearn_mvcbcs import __version__
+
+project = "sklearn-mvcbcs"
+copyright = "2027, the sklearn-mvcbcs developers"
+release = __version__
+
+extensions = [
+    "sphinx.ext.autodoc",
+    "sphinx.ext.autosummary",
+    "sphinx.ext.doctest",
+    "numpydoc",
+    "sphinx_gallery.gen_gallery",
+]
+exclude_patterns = ["_build", "examples", "results"]
+default_role = "py:obj"
+html_theme = "furo"
+
+autodoc_typehints = "none"
+autodoc_default_options = {"members": True, "inherited-members": "BaseEstimator,tuple"}
+numpydoc_show_class_members = False
+
+sphinx_gallery_conf = {
+    "examples_dirs": "examples",
+    "gallery_dirs": "auto_examples",
+    "within_subsection_order": "FileNameSortKey",
+    "download_all_examples": False,
+    "write_computation_times": False,
+}
