@@ -1,68 +1,38 @@
-"""Each method as a function from (Phi, g) to coefficients, at its best settings."""
+"""Methods as functions from (Phi, g) to coefficients: ours and scikit-learn's."""
 
-import abess
-import numpy as np
-import pysusie
-from skglm import MCPRegression
 from sklearn.linear_model import ARDRegression, LassoCV, OrthogonalMatchingPursuitCV
-from sklearn.model_selection import KFold
 
 from sklearn_mvcbcs import FBMPRegressor, MvCBayesianPursuit
 
+PAPER_MODE = {
+    "n_sweeps": 0,
+    "robust": False,
+    "background_var": 0,
+    "fit_intercept": False,
+}
 
-def _cap(Phi):
+
+def size_cap(Phi):
     return min(int(0.4 * Phi.shape[0]), Phi.shape[1], 100)
 
 
-def _coef(estimator, **parameters):
+def coef_of(estimator, **parameters):
     return lambda Phi, g: estimator(fit_intercept=False, **parameters).fit(Phi, g).coef_
 
 
 def omp_cv(Phi, g):
-    return _coef(OrthogonalMatchingPursuitCV, max_iter=_cap(Phi))(Phi, g)
-
-
-def best_subset(Phi, g, path_type="seq"):
-    scale = 100 / g.std()  # abess's answer depends on the units, and is best in these.
-    sizes = {"support_size": range(_cap(Phi) + 1)}
-    if path_type == "gs":
-        sizes = {"s_min": 0, "s_max": _cap(Phi)}
-    return (
-        _coef(abess.LinearRegression, path_type=path_type, **sizes)(Phi, g * scale)
-        / scale
-    )
-
-
-def best_subset_with_outliers(Phi, g):
-    return best_subset(np.c_[Phi, np.eye(len(g))], g)[: Phi.shape[1]]
-
-
-def mcp_cv(Phi, g):
-    """Five-fold cross-validation along skglm's warm-started path."""
-    Phi = Phi * np.sqrt(len(g))  # MCP's curvature assumes columns of unit variance.
-    alphas = np.abs(Phi.T @ g).max() / len(g) * np.geomspace(1, 0.01, 30)
-    model, errors = MCPRegression(fit_intercept=False), 0
-    for train, test in KFold(5).split(Phi):
-        coefs = model.path(Phi[train], g[train], alphas)[1]
-        errors += ((Phi[test] @ coefs - g[test, None]) ** 2).sum(axis=0)
-    return model.path(Phi, g, alphas[: errors.argmin() + 1])[1][:, -1] * np.sqrt(len(g))
-
-
-def susie(Phi, g, n_effects=10):
-    fit = pysusie.susie(Phi, g, L=n_effects, intercept=False)
-    return np.asarray(pysusie.coef_susie(fit))[-Phi.shape[1] :]
+    return coef_of(OrthogonalMatchingPursuitCV, max_iter=size_cap(Phi))(Phi, g)
 
 
 METHODS = {
-    "MvC": _coef(MvCBayesianPursuit),
-    "FBMP": _coef(FBMPRegressor),
-    "search alone": _coef(MvCBayesianPursuit, n_sweeps=0, robust=False),
-    "LassoCV": _coef(LassoCV),
+    "MvC": coef_of(MvCBayesianPursuit),
+    "FBMP": coef_of(FBMPRegressor),
+    "search alone": coef_of(MvCBayesianPursuit, n_sweeps=0, robust=False),
+    "LassoCV": coef_of(LassoCV),
     "OMP-CV": omp_cv,
-    "ARD": _coef(ARDRegression),
-    "abess": best_subset,
-    "abess gs": lambda Phi, g: best_subset(Phi, g, "gs"),
-    "abess [Phi, I]": best_subset_with_outliers,
-    "MCP-CV": mcp_cv,
-    "SuSiE": susie,
+    "ARD": coef_of(ARDRegression),
 }
+
+
+def pick(*names):
+    return {name: METHODS[name] for name in names}

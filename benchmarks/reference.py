@@ -46,7 +46,7 @@ def _gibbs(gram, products, active, variances, means, log_odds, uniforms):
     return coef / n_sweeps, inclusion / n_sweeps
 
 
-def limit(problem, draw, n_sweeps=600, most_columns=1000):
+def limit(problem, draw, n_sweeps=500, most_columns=1000):
     """Return the mean and inclusion probabilities of a Gibbs run from the truth.
 
     For speed, a very wide problem keeps the true columns and those that best match the

@@ -1,0 +1,67 @@
+"""Real signals and real regressions."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import BayesianRidge, LassoCV
+from sklearn.metrics import r2_score
+from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sklearn_mvcbcs import FBMPRegressor, MvCBayesianPursuit
+
+from .harness import milliseconds, race, timed
+from .methods import pick
+from .problems import REGRESSIONS, SIGNALS, signal_draws
+
+MODELS = {
+    "MvC": MvCBayesianPursuit,
+    "FBMP": FBMPRegressor,
+    "LassoCV": LassoCV,
+    "BayesianRidge": BayesianRidge,
+}
+
+
+def signals(run):
+    for name in SIGNALS:
+        seeds = range(run.seed, run.seed + run.pick(1, 4))
+        drawn = (draw for seed in seeds for draw in signal_draws(run.data, name, seed))
+        errors, times = race(pick("MvC", "FBMP", "LassoCV", "OMP-CV"), drawn)
+        row = {"Signal": name} | {
+            method: f"{error:.1f}" for method, error in errors.items()
+        }
+        yield row | {
+            "MvC, ms": milliseconds(times["MvC"]),
+            "x LassoCV": f"{times['LassoCV'] / times['MvC']:.1f}",
+        }
+
+
+def regressions(run):
+    scores, folds = [], KFold(5, shuffle=True, random_state=0)
+    for name in REGRESSIONS:
+        data, times = np.load(run.data / f"{name}.npz"), {}
+        predict = partial(cross_val_predict, X=data["X"], y=data["y"], cv=folds)
+        scores.append({})
+        for label, Model in MODELS.items():
+            predictions, times[label] = timed(
+                predict, make_pipeline(StandardScaler(), Model())
+            )
+            scores[-1][label] = r2_score(data["y"], predictions)
+        row = {"Data": name} | {
+            label: f"{score:.3f}" for label, score in scores[-1].items()
+        }
+        yield row | {
+            "MvC, ms a fold": milliseconds(times["MvC"] / 5),
+            "x LassoCV": f"{times['LassoCV'] / times['MvC']:.1f}",
+        }
+    yield {"Data": "mean"} | {
+        label: f"{score:.3f}" for label, score in pd.DataFrame(scores).mean().items()
+    }
+
+
+def main(run):
+    if run.data:
+        run.table("signals", signals(run))
+        run.table("regressions", regressions(run))
