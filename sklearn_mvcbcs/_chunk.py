@@ -26,9 +26,7 @@ class Chunk(NamedTuple):
 
     def only(self, index: int) -> "Chunk":
         """Return the chunk of one target."""
-        results = self.results._make(
-            array[index : index + 1].copy() for array in self.results
-        )
+        results = Results(*(array[index : index + 1].copy() for array in self.results))
         first, length = results.summaries[["first", "length"]][0]
         components = self.components[first : first + length].copy()
         start = components["first"][0]

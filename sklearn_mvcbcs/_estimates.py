@@ -138,7 +138,7 @@ class Estimates:
         return self.summaries["noise"] * self._units**2 if given is None else given
 
     def ranked(self, index: int) -> tuple[sparse.csr_array, Array, Array]:
-        """Return a target's configurations, their probabilities, and the MAP estimate."""
+        """Return the configurations, their probabilities, and the MAP estimate."""
         mixture, (means, live, norms, _) = Mixture(self._chunk, index), self._scaling
         parameters = self._parameters
         all_given = len(self._given) == 4 and parameters.noise_var is not None
@@ -153,7 +153,7 @@ class Estimates:
     def describe(
         self, index: int, rows: Any, statistic: Statistic, measured: bool = False
     ) -> Array:
-        """Summarise ``rows @ w`` or, if ``measured``, new measurements at those rows."""
+        """Summarise ``rows @ w`` or, if ``measured``, new measurements there."""
         mixture, (means, live, norms, total_weight) = (
             Mixture(self._chunk, index),
             self._scaling,
@@ -176,7 +176,7 @@ class Estimates:
         return values + self._offsets[index] if measured and is_interval else values
 
     def describe_coefficients(self, index: int, statistic: Statistic) -> Array:
-        """Summarise each coefficient; only those that can differ from zero need work."""
+        """Summarise each coefficient; only those that can be non-zero need work."""
         means, live, norms, _ = self._scaling
         chosen = Mixture(self._chunk, index).features
         rows = sparse.csr_array(

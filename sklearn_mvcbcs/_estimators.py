@@ -112,9 +112,9 @@ class _BasePursuit(RegressorMixin, BaseEstimator):
     estimate: Literal["mmse", "map"]
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        vars(self).update(
-            {name: value for name, value in arguments.items() if name != "self"}
-        )
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Find the posterior of the coefficients.
@@ -181,7 +181,7 @@ class _BasePursuit(RegressorMixin, BaseEstimator):
             The predictions.
         y_std : ndarray of the same shape
             If asked for: the standard deviation of a new measurement that is not an
-            outlier. It includes the noise, and the doubt about which features are active.
+            outlier. It includes the noise, and doubt about which features are active.
         """
         X = self._check_new_rows(X)
         mean = X @ self.coef_.T + self.intercept_
@@ -264,7 +264,7 @@ class MvCBayesianPursuit(_BasePursuit):
 
 
 class FBMPRegressor(_BasePursuit):
-    __doc__ = f"""Fast Bayesian matching pursuit: sparse regression with a Gaussian prior.
+    __doc__ = f"""Fast Bayesian matching pursuit, with a Gaussian prior.
 
     Configurations are ranked by
 

@@ -122,7 +122,7 @@ def _merge_repeats(
     merged = np.empty_like(order)
     merged[order] = is_new.cumsum() - 1
     summed = np.bincount(merged, weights)
-    counts = np.ones(len(summed))
+    counts: Array = np.ones(len(summed))
     if (same_group & is_new[1:]).any():
         whole = (weights == weights.round()).all()
         counts = summed if whole else np.bincount(merged).astype(float)
@@ -138,7 +138,7 @@ def _merge_repeats(
 def from_rows(
     matrix: Any, targets: Array, weights: Array, parameters: Parameters
 ) -> Iterator[Measurements]:
-    """Prepare targets, given as rows: together, or singly if the matrix repeats rows."""
+    """Prepare targets, given as rows: together, or singly if matrix rows repeat."""
     dtype = np.result_type(matrix.dtype, targets.dtype)
     dtype = np.dtype(complex if dtype.kind == "c" else float)
     targets, source = targets.astype(dtype, copy=False), np.arange(len(weights))

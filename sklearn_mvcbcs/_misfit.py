@@ -63,7 +63,7 @@ def _is_predicted(design: Design, flagged: Array, coef: Array) -> bool:
 def withdraw_misfit(
     design: Design, targets: Targets, probs: Array, coefs: Callable[[], Array]
 ) -> bool:
-    """Zero the targets' counts where the matrix predicts the outliers; say if it did."""
+    """Zero the counts where the matrix predicts the outliers, and say if it did."""
     flagged, withdrawn = probs > _SUSPECTED, False
     n_flagged = flagged.sum(axis=1)
     testable = (n_flagged >= _FEWEST_PREDICTABLE) & (n_flagged < design.n_rows)

@@ -57,7 +57,7 @@ class Mixture:
         return holds
 
     def ranked(self, metric_is_exact: bool) -> tuple[Array, Array, Array]:
-        """Return the distinct configurations, their probabilities, and the best's mean."""
+        """Return distinct configurations, their probabilities, and the best's mean."""
         holds = self.membership()
         seen: dict[bytes, int] = {}
         label = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in holds])
@@ -107,7 +107,7 @@ class Mixture:
 
     @cached_property
     def _roots(self) -> list[Array]:
-        """For each component, R such that its coefficients' covariance is scale R R'."""
+        """For each component, R such that its covariance is scale R R'."""
         cholesky, invert = get_lapack_funcs(("potrf", "trtri"), dtype=self._means.dtype)
         roots = []
         for part, background in zip(
@@ -124,7 +124,7 @@ class Mixture:
         return roots
 
     def project(self, rows: Any, centre: Array, norms: Array) -> Iterator[Projection]:
-        """Describe ``((rows - centre) / norms) @ w`` for blocks of rows, over ``features``."""
+        """Describe ``((rows - centre) / norms) @ w`` over ``features``, in blocks."""
         step = 1 + _BLOCK_ENTRIES // (len(self.features) + len(self.components))
         for first in range(0, rows.shape[0], step):
             block = rows[first : first + step]

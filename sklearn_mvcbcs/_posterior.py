@@ -172,7 +172,7 @@ class Posterior:
 
     @cached_property
     def signal(self) -> Array:
-        """The signal ``Psi @ coef``, of shape ``signal_shape``; `coef` without a basis."""
+        """The signal ``Psi @ coef``, in ``signal_shape``; `coef` without a basis."""
         if self._basis is None:
             return self.coef
         flat = (self._basis.operator @ self.coef.T).T
@@ -310,7 +310,8 @@ class Posterior:
 
     def __repr__(self) -> str:
         n_targets = sum(part.n_targets for part in self._parts)
-        return f"<Posterior of {self.coef.shape[-1]} coefficients for {n_targets} target(s)>"
+        n_features = self.coef.shape[-1]
+        return f"<Posterior of {n_features} coefficients for {n_targets} target(s)>"
 
 
 def interval_at(level: float) -> Statistic:

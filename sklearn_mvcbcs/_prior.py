@@ -34,7 +34,7 @@ class Prior(NamedTuple):
 def _as_array(
     value: Any, name: str, shape: tuple[int, ...], dtype: Any = float
 ) -> Array:
-    """Check one number, one for each feature or, where there are slabs, for each slab."""
+    """Check one number, one for each feature or, if there are slabs, each slab."""
     array = np.asarray(value)
     if array.dtype.kind not in ("iufc" if np.dtype(dtype).kind == "c" else "iuf"):
         raise TypeError(f"{name} must be None or hold real numbers, not {value!r}.")
@@ -108,7 +108,7 @@ def _forced_indices(
 
 
 def _max_active(lmax: int | None, rates: Array | None, n_forced: int, most: int) -> int:
-    """Return lmax. Section 3.2 chooses it so that more active features are improbable."""
+    """Return lmax, past which section 3.2 takes active features to be improbable."""
     if lmax is not None and lmax < n_forced:
         raise ValueError(
             f"lmax={lmax} is less than the {n_forced} features always included."
@@ -116,7 +116,7 @@ def _max_active(lmax: int | None, rates: Array | None, n_forced: int, most: int)
     if lmax is None and rates is not None and len(rates):
         # Equal rates have the heaviest tail of all those with the same mean.
         tails = bdtrc(np.arange(min(len(rates), most) + 1), len(rates), rates.mean())
-        lmax = n_forced + max(np.count_nonzero(tails > _IMPROBABLE), 1)
+        lmax = n_forced + max(int((tails > _IMPROBABLE).sum()), 1)
     return max(most if lmax is None else min(lmax, most), n_forced)
 
 
@@ -126,8 +126,8 @@ def _beam_width(K: int, n_features: int, max_active: int, n_slabs: int) -> int:
     widest = math.comb(n_features, min(depth, n_features // 2)) * int(n_slabs) ** depth
     if min(K, widest) > MAX_BEAM_WIDTH:
         raise ValueError(
-            f"K={K} is past the limit of {MAX_BEAM_WIDTH} configurations a level, which "
-            "bounds the search's memory and time. Lower K or lmax."
+            f"K={K} is past the limit of {MAX_BEAM_WIDTH} configurations a level, "
+            "which bounds the search's memory and time. Lower K or lmax."
         )
     return int(min(K, widest))
 

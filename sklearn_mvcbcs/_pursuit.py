@@ -190,7 +190,8 @@ def bayesian_pursuit(
         operator = synthesis.operator
         if operator.shape[0] != matrix.shape[1]:
             raise ValueError(
-                f"signal_shape={signal_shape} does not fit Phi's {matrix.shape[1]} columns."
+                f"signal_shape={signal_shape} does not fit Phi's "
+                f"{matrix.shape[1]} columns."
             )
         if isinstance(matrix, np.ndarray):
             matrix = (
@@ -275,7 +276,8 @@ def bayesian_pursuit_gram(
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(1000, 20))
     >>> y = 2 * X[:, 3] + rng.normal(size=1000)
-    >>> bayesian_pursuit_gram(X.T @ X, X.T @ y, y @ y, 1000).map_coef.nonzero()[0].tolist()
+    >>> posterior = bayesian_pursuit_gram(X.T @ X, X.T @ y, y @ y, 1000)
+    >>> posterior.map_coef.nonzero()[0].tolist()
     [3]
     """
     for name in ("robust", "fit_intercept"):
@@ -285,7 +287,7 @@ def bayesian_pursuit_gram(
             )
     defaults = bayesian_pursuit.__kwdefaults__ or {}
     values = {name: defaults[name] for name in Parameters._fields} | parameters
-    checked = Parameters(**values | {"robust": False})
+    checked = Parameters(**values)._replace(robust=False)
     check_parameters(checked)
     check_scalar(n_samples, "n_samples", Integral, min_val=1)
     gram = check_numbers(Gram, "Gram")

@@ -24,11 +24,11 @@ _CHUNKS = 8
 
 
 def _writable(value: Any) -> Any:
-    """Arrays from another process can be read-only, which the engine is not built for."""
+    """Copy what another process sent read-only, which the engine is not built for."""
     if isinstance(value, np.ndarray):
         return value if value.flags.writeable else np.array(value)
     if isinstance(value, Targets | Spectrum | Prior):
-        return value._make(map(_writable, value))
+        return type(value)(*map(_writable, value))
     return value
 
 
@@ -42,7 +42,7 @@ class _Job:
         self.spectrum = no_spectrum(self.design)
         self.cancelled = False
         n_targets, n_features = len(measurements.offsets), self.design.n_features
-        worth_sharing = 1 < n_targets and n_features <= min(
+        worth_sharing = n_targets > 1 and n_features <= min(
             _LARGEST_SHARED_GRAM, n_targets * _ROWS_PER_TARGET
         )
         self.gram = None
@@ -200,13 +200,13 @@ def run(
     n_jobs: int | None,
     progress: "tqdm | None",
 ) -> list[Chunk]:
-    """Fit all targets. The chunks do not depend on ``n_jobs``, so nor do the results."""
+    """Fit all targets. Neither the chunks nor the results depend on ``n_jobs``."""
     job, targets = _Job(measurements, prior), measurements.targets
     n_targets, step = len(targets.units), 1
     if job.gram is not None:
         step = min(-(-n_targets // _CHUNKS), 32 if prior.settings.n_sweeps else 256)
     parts = [slice(first, first + step) for first in range(0, n_targets, step)]
-    tasks = [(part, targets._make(array[part] for array in targets)) for part in parts]
+    tasks = [(part, Targets(*(array[part] for array in targets))) for part in parts]
     if len(tasks) == 1 or effective_n_jobs(n_jobs) == 1:
         finished = (job.run(*task) for task in tasks)  # Spares joblib's fixed cost.
     else:

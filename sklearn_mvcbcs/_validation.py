@@ -11,7 +11,7 @@ from ._engine.layout import Array
 
 
 def is_complex(data: Any) -> bool:
-    """Say whether an array, a sparse matrix, a table or a list holds complex numbers."""
+    """Say whether an array, sparse matrix, table or list holds complex numbers."""
     if hasattr(data, "columns"):
         return any(
             getattr(dtype, "kind", "") == "c" for dtype in getattr(data, "dtypes", ())
@@ -69,8 +69,8 @@ def check_targets(targets: Any, name: str, n_rows: int) -> Array:
     array = check_numbers(targets, name, ensure_2d=False)
     if len(array) != n_rows:
         raise ValueError(
-            "Found input variables with inconsistent numbers of samples: the matrix has "
-            f"{n_rows} rows, and {name} has {len(array)}."
+            "Found input variables with inconsistent numbers of samples: the matrix "
+            f"has {n_rows} rows, and {name} has {len(array)}."
         )
     return array
 

@@ -16,8 +16,8 @@ def check_memory(n_bytes: float, purpose: str, remedy: str) -> None:
     """Refuse, before allocating, working memory past the limit."""
     if n_bytes > MAX_WORKING_BYTES:
         raise ValueError(
-            f"{purpose} would need {n_bytes / 2**30:.3g} GiB of working memory, and the "
-            f"limit is {MAX_WORKING_BYTES / 2**30:.0f} GiB. {remedy}"
+            f"{purpose} would need {n_bytes / 2**30:.3g} GiB of working memory, and "
+            f"the limit is {MAX_WORKING_BYTES / 2**30:.0f} GiB. {remedy}"
         )
 
 

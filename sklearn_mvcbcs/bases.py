@@ -69,7 +69,7 @@ class _Wavelets(LinearOperator):
         super().__init__(float, (math.prod(shape), math.prod(self._grid)))
 
     def _analyse(self, grids: Array) -> Any:
-        # The adjoint reverses the synthesis filters; only if orthogonal is it the inverse.
+        # The adjoint reverses the synthesis filters; it need not be the inverse.
         adjoint = pywt.Wavelet(filter_bank=pywt.Wavelet(self._name).inverse_filter_bank)
         bands = pywt.wavedecn(grids, adjoint, "periodization", self._level, self._axes)
         return pywt.coeffs_to_array(bands, axes=self._axes)
@@ -117,14 +117,15 @@ def make_basis(basis: Any, signal_shape: int | tuple[int, ...]) -> Basis:
         operator = aslinearoperator(check_matrix(basis, "basis"))
         if operator.shape[0] != math.prod(shape):
             raise ValueError(
-                f"basis has {operator.shape[0]} rows, for signals of {math.prod(shape)} samples."
+                f"basis has {operator.shape[0]} rows, for signals of "
+                f"{math.prod(shape)} samples."
             )
         return Basis(operator, shape)
     if basis == "dct":
         return Basis(_Cosines(shape), shape)
     if basis not in pywt.wavelist(kind="discrete"):
         raise ValueError(
-            f"basis must be 'dct', a name from pywt.wavelist(kind='discrete'), a matrix "
+            "basis must be 'dct', a name from pywt.wavelist(kind='discrete'), a matrix "
             f"or an operator, not {basis!r}."
         )
     return Basis(_Wavelets(basis, shape), shape)

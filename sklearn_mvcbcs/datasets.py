@@ -46,7 +46,7 @@ def sample_sub_gaussian_scale(
     if alpha == 2:
         return np.ones(size)
     scale = math.cos(math.pi * alpha / 4) ** (2 / alpha)
-    rng = np.random.default_rng(random_state)  # type: ignore[arg-type]
+    rng = np.random.default_rng(random_state)
     with np.errstate(over="ignore", divide="ignore"):
         draws = levy_stable.rvs(alpha / 2, 1, scale=scale, size=size, random_state=rng)
     # Near alpha = 0 the tails run past what a float holds.
@@ -145,7 +145,7 @@ def make_compressed_sensing(
     check_scalar(n_nonzero, "n_nonzero", Integral, min_val=0, max_val=n_features)
     check_scalar(slab_var, "slab_var", Real, min_val=0)
     check_choice(scale, "scale", ("shared", "separate", "independent"))
-    rng = np.random.default_rng(random_state)  # type: ignore[arg-type]
+    rng = np.random.default_rng(random_state)
     Phi = rng.standard_normal((n_measurements, n_features))
     Phi /= np.linalg.norm(Phi, axis=0)
     support = rng.choice(n_features, n_nonzero, replace=False)

@@ -51,8 +51,8 @@ def nmse(w_true: ArrayLike, w_estimate: ArrayLike, *, decibels: bool = False) ->
 def sparsity_ratio(configs: ArrayLike, n_measurements: int) -> float:
     """Return the sparsity ratio of eq. 14; lower is sparser.
 
-    It is the number of features that are active in any significant configuration,
-    times the number of such configurations, over the number of measurements.
+    It is the average number of active features in a significant configuration, times
+    the number of such configurations, over the number of measurements.
 
     Parameters
     ----------
@@ -70,11 +70,11 @@ def sparsity_ratio(configs: ArrayLike, n_measurements: int) -> float:
     --------
     >>> from sklearn_mvcbcs.metrics import sparsity_ratio
     >>> sparsity_ratio([[True, False, False], [True, True, False]], 8)
-    0.5
+    0.375
     """
     active = np.asarray(configs, dtype=bool)
     if active.ndim != 2:
         raise ValueError(f"configs must have two axes, not the shape {active.shape}.")
     if not n_measurements > 0:
         raise ValueError(f"n_measurements must be positive, not {n_measurements}.")
-    return float(active.any(axis=0).sum() * len(active) / n_measurements)
+    return float(active.sum() / n_measurements)

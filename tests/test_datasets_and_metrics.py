@@ -46,7 +46,7 @@ def test_nmse_averages_before_the_logarithm():
 
 
 def test_sparsity_ratio_is_eq_14():
-    assert sparsity_ratio([[1, 0, 0, 0], [0, 1, 1, 0]], 12) == 3 * 2 / 12
+    assert sparsity_ratio([[1, 0, 0, 0], [0, 1, 1, 0]], 12) == 1.5 * 2 / 12
 
 
 @pytest.mark.parametrize(

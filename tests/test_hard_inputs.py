@@ -367,16 +367,13 @@ def test_no_square_or_densified_array(Estimator, rng, shape, density):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert support(model) == [7]
-    assert (
-        peak < 300e6
-    )  # Either square would take gigabytes, and the dense copy 640 MB.
+    # Either square would take gigabytes, and the dense copy 640 MB.
+    assert peak < 300e6
 
 
 def test_fits_are_reproducible(Estimator, X, y, rng):
-    targets, global_state = (
-        np.c_[y, rng.normal(size=(40, 20))],
-        pickle.dumps(np.random.get_state()),
-    )  # noqa: NPY002
+    targets = np.c_[y, rng.normal(size=(40, 20))]
+    global_state = pickle.dumps(np.random.get_state())  # noqa: NPY002
     first = Estimator().fit(X, targets)
     with ThreadPoolExecutor(4) as pool:
         others = list(pool.map(lambda _: Estimator().fit(X, targets), range(4)))

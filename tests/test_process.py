@@ -13,7 +13,8 @@ from sklearn_mvcbcs import MvCBayesianPursuit
 X = np.random.default_rng(0).normal(size=(200, 500))
 MvCBayesianPursuit().fit(X, X[:, 0])
 print("started", flush=True)
-MvCBayesianPursuit(n_sweeps=10**8, n_jobs={n_jobs}).fit(X, X[:, :{n_jobs}] + X[::-1, :1])
+y = X[:, :{n_jobs}] + X[::-1, :1]
+MvCBayesianPursuit(n_sweeps=10**8, n_jobs={n_jobs}).fit(X, y)
 """
 
 # numba looks for a cache folder by creating a temporary file in each candidate.
@@ -26,7 +27,8 @@ from sklearn_mvcbcs._engine import driver, standardise
 import numpy as np
 assert driver.fit_targets.stats.cache_path is None
 columns, norms = np.array([[3.0, 4.0]]), np.empty(1)
-standardise.standardise(np.empty((0, 0)), np.ones(2), np.empty(0), columns, np.empty(1), norms)
+rows = np.empty((0, 0)), np.ones(2), np.empty(0)
+standardise.standardise(*rows, columns, np.empty(1), norms)
 print(round(norms[0]))
 """
 

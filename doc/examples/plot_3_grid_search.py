@@ -50,6 +50,6 @@ _, (left, right) = plt.subplots(
 )
 left.barh(list(models), errors)
 left.set_xlabel("Unexplained share of the test variance")
-right.plot(seconds, list(models), "o")
-right.set(xlabel="Seconds to fit", xscale="log")
+right.barh(list(models), seconds)
+right.set_xlabel("Seconds to fit")
 plt.show()

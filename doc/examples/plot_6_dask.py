@@ -4,7 +4,7 @@ Beyond one machine, with Dask
 
 Data too tall for memory are reduced to a few sums, which is all that a fit needs. Many
 targets, or a grid search, are spread over the workers by joblib's Dask backend. The
-cluster here lives in this process; give ``Client`` a scheduler's address for a real one.
+cluster here lives in this process; give ``Client`` an address to use a real one.
 """
 
 import dask
@@ -17,7 +17,9 @@ from dask.distributed import Client
 from sklearn_mvcbcs import MvCBayesianPursuit, bayesian_pursuit_gram
 from sklearn_mvcbcs.plotting import CoefficientDisplay
 
-client = Client(processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None)
+client = Client(
+    processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+)
 
 rng, n_rows = da.random.default_rng(0), 500_000
 X = rng.normal(size=(n_rows, 50), chunks=(50_000, 50))

@@ -8,7 +8,8 @@ from typing import Any
 
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from .compiler import intrinsic
 
 
 @intrinsic

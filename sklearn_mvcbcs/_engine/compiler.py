@@ -19,6 +19,10 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"contract", "reassoc", "nsz"},
 }
 _INNER_OPTIONS = _OPTIONS | {"pipeline_class": LinkOnlyCompiler}
+_ENTRY_OPTIONS: dict[str, Any] = _OPTIONS | {"nogil": True, "no_cfunc_wrapper": True}
+
+# Callers leave out the first argument, which numba's annotations do not know.
+intrinsic: Any = numba.extending.intrinsic
 
 
 def compiled(function: Function) -> Function:
@@ -50,7 +54,7 @@ def entry_point(function: Function) -> Function:
     # numba's cache notices neither a changed callee nor bounds checking, so the
     # name that it files the code under has to.
     function.__qualname__ += f"_{_DIGEST}"
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(**_ENTRY_OPTIONS)(function)
     with suppress(RuntimeError):  # No folder is writable: compile in each process.
         dispatcher.enable_caching()
     return cast(Function, dispatcher)

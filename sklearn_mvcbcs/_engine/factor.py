@@ -165,7 +165,7 @@ def preview_drop(factor: Factor, size: int, place: int, scratch: Scratch) -> Non
 
 @compiled
 def draw_coefficients(work: Work) -> float:
-    """Set the active coefficients' mean and draw them; return what the draw adds to Q."""
+    """Set the coefficients' mean and draw them; return what the draw adds to Q."""
     model, factor, size = work.model, work.factor, work.model.state.size
     mean, coef, deviation = (
         work.config.mean,

@@ -12,8 +12,6 @@ Priors, none of which has a unit:
 
 import math
 
-# The scale of a slab's prior. Around zero, a slab must be wider than the noise to
-# mean anything; around a learned mean, it may be nearly a point.
 from .compiler import compiled
 from .layout import Configuration, Model, Work
 from .metric import TINY, rate_prior, slab_prior
@@ -21,6 +19,8 @@ from .random import beta, gamma, uniform, unit_noise
 from .target import noise_floor, whitened_residual_energy
 from .vectors import square
 
+# The scale of a slab's prior. Around zero, a slab must be wider than the noise to
+# mean anything; around a learned mean, it may be nearly a point.
 SLAB_SCALE = 6.0
 _SLAB_SCALE_WITH_MEAN = 0.02
 _CLEAR_OF_BACKGROUND = 8.0

@@ -22,7 +22,7 @@ _FLAT = 0.9  # The share of a flat slab's power that lies in its common magnitud
 
 @compiled
 def _see_through_matrix(work: Work, message: Array, trust: float, out: Array) -> float:
-    """Estimate each coefficient as if seen directly; return the variance of that view."""
+    """Estimate each coefficient as if seen directly; return that view's variance."""
     values, columns = work.spectrum.values, work.spectrum.columns
     residual = work.target.rotated_residual
     copy(work.target.rotated, residual)

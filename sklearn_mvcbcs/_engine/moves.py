@@ -182,8 +182,8 @@ def has_close_column(work: Work, features: Array, k: int) -> bool:
 def swap(work: Work) -> None:
     """Offer active features' places to all others.
 
-    Now and then one, picked at random, may go to any rival. Those with a close column may go to
-    another such, which keeps their number and so makes the move reversible.
+    Now and then one, picked at random, may go to any rival. Those with a close column
+    may go to another such, which keeps their number and so makes the move reversible.
     """
     state, waiting = work.model.state, work.scratch.path
     features, n_waiting = work.config.features, 0

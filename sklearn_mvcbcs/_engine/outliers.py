@@ -9,8 +9,6 @@ gamma with shape 1 and scale ``state.outlier_ratio``.
 
 import math
 
-# The outlier rate is Beta(*RATE_PRIOR). The scale of the ratios has the density
-# x^(-3/2) above LEAST_RATIO, so that an outlier stands clear of the noise.
 from .compiler import compiled
 from .layout import Array, Model, Outliers, Scalar, Target, Work
 from .matrix import correlate_change
@@ -19,6 +17,8 @@ from .random import beta, gamma, uniform, unit_noise
 from .target import noise_floor, remove_level, rotate
 from .vectors import bounded_exp, energy, fill, inner, square
 
+# The outlier rate is Beta(*RATE_PRIOR). The scale of the ratios has the density
+# x^(-3/2) above LEAST_RATIO, so that an outlier stands clear of the noise.
 RATE_PRIOR = (0.25, 10.0)
 LEAST_RATIO = 12.0
 _LARGEST_RATE = 0.5

@@ -10,16 +10,14 @@ from typing import Any
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
-from numba.extending import (
-    infer_getattr,
-    intrinsic,
-    lower_getattr_generic,
-    models,
-    register_model,
-)
+from numba.extending import infer_getattr, lower_getattr_generic, models, register_model
+
+from .compiler import intrinsic
 
 
 class _Reference(types.Type):
+    _code: int  # numba numbers its types.
+
     def __init__(self, target: Any) -> None:
         self.target = target
         super().__init__(f"{target.instance_class.__name__}_reference")
@@ -44,7 +42,7 @@ class _ReferenceModel(models.PrimitiveModel):
 class _Attributes(AttributeTemplate):
     key = _Reference
 
-    def generic_resolve(self, reference: _Reference, name: str) -> Any:
+    def generic_resolve(self, reference: _Reference, name: str) -> Any:  # type: ignore[override]
         field = reference.target[reference.target.fields.index(name)]
         return _Reference(field) if isinstance(field, types.BaseNamedTuple) else field
 

@@ -105,7 +105,7 @@ def largest(values: Array) -> int:
     while mask < len(values):
         mask = 2 * mask + 1
     for j in range(len(values)):
-        bits = np.float64(values[j]).view(np.int64)
+        bits: Scalar = np.float64(values[j]).view(np.int64)
         ordered = bits ^ ((bits >> 63) & (2**63 - 1))
         best = max(best, (ordered | mask) - j)
     return mask - (best & mask)
