@@ -4,7 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._engine.layout import Array, Results, Spectrum
+from ._engine.layout import Array, Results
+
+
+class Whitening(NamedTuple):
+    """The part of the engine's spectrum that error bars need."""
+
+    values: Array
+    spread: Array
+    columns: Array
 
 
 class Chunk(NamedTuple):
@@ -15,9 +23,11 @@ class Chunk(NamedTuple):
     components: Array
     entries: Array
     pulls: Array
-    spectrum: Spectrum
+    spectrum: Whitening
     gram_features: Array  # The features that ``gram`` covers, in order.
     gram: Array
+    #: Fits without a background, by target, where it hid which features are active.
+    sparse_fits: dict[int, "Chunk"]
 
     @property
     def sampled(self) -> bool:
@@ -33,9 +43,18 @@ class Chunk(NamedTuple):
         entries = self.entries[start : start + components["length"].sum()]
         results.summaries["first"], components["first"] = 0, components["first"] - start
         pulls = self.pulls[first : first + length]
+        own = {0: self.sparse_fits[index]} if index in self.sparse_fits else {}
         return self._replace(
-            results=results, components=components, entries=entries, pulls=pulls
+            results=results,
+            components=components,
+            entries=entries,
+            pulls=pulls,
+            sparse_fits=own,
         )
+
+    def selecting(self, index: int) -> "Chunk":
+        """Return the chunk that says which of one target's features are active."""
+        return self.sparse_fits.get(index) or self.only(index)
 
     def _weights(self) -> Array:
         summaries, weights = self.results.summaries, self.components["weight"]

@@ -41,10 +41,8 @@ class Estimates:
     ) -> None:
         self._chunk, self._scaling = chunk, measurements.design.scaling
         self._units = measurements.targets.units[chunk.targets]
-        self._offsets, self._source = (
-            measurements.offsets[chunk.targets],
-            measurements.source,
-        )
+        self._offsets = measurements.offsets[chunk.targets]
+        self._source = measurements.source
         self._given, self._parameters = prior.given, parameters
         self.n_targets = len(self._units)
 
@@ -61,7 +59,7 @@ class Estimates:
         return single
 
     def _widen(self, values: Array, missing: float = 0.0) -> Array:
-        """Put the constant columns back on the last axis."""
+        """Put the columns that were left out back on the last axis."""
         means, live, _, _ = self._scaling
         if len(live) == len(means):
             return values
@@ -139,8 +137,8 @@ class Estimates:
 
     def ranked(self, index: int) -> tuple[sparse.csr_array, Array, Array]:
         """Return the configurations, their probabilities, and the MAP estimate."""
-        mixture, (means, live, norms, _) = Mixture(self._chunk, index), self._scaling
-        parameters = self._parameters
+        mixture, parameters = Mixture(self._chunk.selecting(index)), self._parameters
+        means, live, norms, _ = self._scaling
         all_given = len(self._given) == 4 and parameters.noise_var is not None
         exact = all_given and parameters.n_slabs == 1 and not parameters.robust
         holds, probs, best = mixture.ranked(exact)
@@ -154,10 +152,8 @@ class Estimates:
         self, index: int, rows: Any, statistic: Statistic, measured: bool = False
     ) -> Array:
         """Summarise ``rows @ w`` or, if ``measured``, new measurements there."""
-        mixture, (means, live, norms, total_weight) = (
-            Mixture(self._chunk, index),
-            self._scaling,
-        )
+        mixture = Mixture(self._chunk.only(index))
+        means, live, norms, total_weight = self._scaling
         features, components = live[mixture.features], mixture.components
         centre = means[features] if measured else np.zeros(len(features))
         blocks = []
@@ -178,7 +174,7 @@ class Estimates:
     def describe_coefficients(self, index: int, statistic: Statistic) -> Array:
         """Summarise each coefficient; only those that can be non-zero need work."""
         means, live, norms, _ = self._scaling
-        chosen = Mixture(self._chunk, index).features
+        chosen = Mixture(self._chunk.only(index)).features
         rows = sparse.csr_array(
             (norms[chosen], (np.arange(len(chosen)), live[chosen])),
             (len(chosen) + 1, len(means)),
@@ -195,7 +191,8 @@ class Estimates:
         return self._widen(deviations * self._units[index] / self._scaling.norms)
 
     def draw(self, index: int, n_draws: int, rng: np.random.Generator) -> Array:
-        mixture, (means, live, norms, _) = Mixture(self._chunk, index), self._scaling
+        mixture = Mixture(self._chunk.only(index))
+        means, live, norms, _ = self._scaling
         draws = np.zeros((n_draws, len(means)), means.dtype)
         units = self._units[index] / norms[mixture.features]
         draws[:, live[mixture.features]] = mixture.draw(n_draws, rng) * units
@@ -204,9 +201,7 @@ class Estimates:
     def credible_sets(
         self, index: int, level: float, min_correlation: float
     ) -> list[Array]:
-        mixture, inclusion = (
-            Mixture(self._chunk, index),
-            self._chunk.only(index).inclusion()[0],
-        )
-        found = credible_sets(mixture, inclusion, level, min_correlation)
+        chunk = self._chunk.selecting(index)
+        inclusion = chunk.inclusion()[0]
+        found = credible_sets(Mixture(chunk), inclusion, level, min_correlation)
         return [self._scaling.live[members] for members in found]

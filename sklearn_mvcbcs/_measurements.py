@@ -12,6 +12,8 @@ from ._design import DenseDesign, Design, GramDesign, ImplicitDesign
 from ._engine.layout import Array, Targets
 from ._misfit import starting_counts
 from ._parameters import Parameters
+from ._prior import excluded_features
+from ._repeats import count_observations
 
 
 class Measurements(NamedTuple):
@@ -32,10 +34,13 @@ def _take_rows(matrix: Any, rows: Array) -> Any:
     return sparse.csr_array(matrix)[rows] if sparse.issparse(matrix) else matrix[rows]
 
 
-def _make_design(matrix: Any, weights: Array, centre: bool, dtype: Any) -> Design:
+def _make_design(
+    matrix: Any, weights: Array, parameters: Parameters, dtype: Any
+) -> Design:
     kind = DenseDesign if isinstance(matrix, np.ndarray) else ImplicitDesign
+    excluded = excluded_features(parameters, matrix.shape[1])
     with np.errstate(invalid="ignore", over="ignore"):
-        design = kind(matrix, weights, centre, dtype)
+        design = kind(matrix, weights, parameters.fit_intercept, dtype, excluded)
     if not np.isfinite(design.scaling.norms).all():
         raise ValueError(
             "Input X (Phi) contains NaN, infinity, or values so large that a column's "
@@ -61,6 +66,14 @@ def _sort_rows(design: Design) -> tuple[Array, Array]:
     gaps = np.abs(keys[:, 1:] - keys[:, :-1])
     typical = np.sqrt(design.n_features / design.roots.dot(design.roots))
     return order, gaps[0] + gaps[1] > 1e-12 * typical
+
+
+def _count_indicators(design: Design) -> int:
+    """Return the number of columns if the first few take two values each, or else 0."""
+    columns = design.take(np.arange(min(design.n_features, 8))).real / design.roots
+    low, high = columns.min(axis=1, keepdims=True), columns.max(axis=1, keepdims=True)
+    inside = np.minimum(columns - low, high - columns) > 1e-6 * (high - low)
+    return 0 if inside.any() else design.n_features
 
 
 def _scaled_weights(weights: Array, total: float, parameters: Parameters) -> Array:
@@ -107,29 +120,23 @@ def _merge_repeats(
     target: Array,
     weights: Array,
     groups: Array,
+    n_indicators: int,
     source: Array,
     parameters: Parameters,
 ) -> Measurements:
-    """Merge identical rows, where ``groups`` numbers the distinct rows of the matrix.
-
-    A copied row is no new evidence, so only distinct rows count as observations. But
-    where one row of the matrix comes with different targets, the data are replicated
-    or tabulated, and every copy counts, as does a whole-number weight.
-    """
+    """Merge identical rows; ``groups`` numbers the distinct rows of the matrix."""
     order = np.lexsort((target, groups))
     same_group = np.diff(groups[order]) == 0
     is_new = np.r_[True, ~same_group | (target[order][1:] != target[order][:-1])]
     merged = np.empty_like(order)
     merged[order] = is_new.cumsum() - 1
-    summed = np.bincount(merged, weights)
-    counts: Array = np.ones(len(summed))
-    if (same_group & is_new[1:]).any():
-        whole = (weights == weights.round()).all()
-        counts = summed if whole else np.bincount(merged).astype(float)
-    rows = order[is_new]
+    summed, copies = np.bincount(merged, weights), np.bincount(merged).astype(float)
+    rows, whole = order[is_new], (weights == weights.round()).all()
+    counts = count_observations(
+        groups[rows], target[rows], copies, summed if whole else copies, n_indicators
+    )
     summed = _scaled_weights(summed, counts.sum(), parameters)
-    centre = parameters.fit_intercept
-    design = _make_design(_take_rows(matrix, rows), summed, centre, target.dtype)
+    design = _make_design(_take_rows(matrix, rows), summed, parameters, target.dtype)
     source = np.where(source < 0, -1, merged[source])
     values = target[None, rows]
     return _measure(design, values, counts, np.arange(len(rows)), source, parameters)
@@ -151,34 +158,36 @@ def from_rows(
             weights[kept],
         )
     scaled = _scaled_weights(weights, len(weights), parameters)
-    design = _make_design(matrix, scaled, parameters.fit_intercept, dtype)
+    design = _make_design(matrix, scaled, parameters, dtype)
     order, differs = _sort_rows(design)
     if differs.all():
         yield _measure(design, targets, np.ones(len(order)), order, source, parameters)
         return
+    n_indicators = _count_indicators(design)
     del design
     groups = np.empty_like(order)
     groups[order] = np.r_[0, differs.cumsum()]
     for target in targets:
-        yield _merge_repeats(matrix, target, weights, groups, source, parameters)
+        yield _merge_repeats(
+            matrix, target, weights, groups, n_indicators, source, parameters
+        )
 
 
 def from_gram(
-    gram: Array, correlations: Array, energies: Array, n_observations: int
+    design: GramDesign, correlations: Array, energies: Array, n_observations: int
 ) -> Measurements:
     """Prepare targets that are known by their products, one target to a row."""
-    design = GramDesign(gram)
     units = np.sqrt(np.where(energies > 0, energies, 1.0))
     scaled = (
         correlations[:, design.scaling.live] / design.scaling.norms / units[:, None]
     )
     no_rows, none = np.empty((len(units), 0)), np.empty(0, np.intp)
     targets = Targets(
-        no_rows.astype(gram.dtype),
+        no_rows.astype(design.dtype),
         np.ascontiguousarray(scaled),
         units,
         energies / units**2,
         no_rows,
     )
-    offsets = np.zeros(len(units), gram.dtype)
+    offsets = np.zeros(len(units), design.dtype)
     return Measurements(design, targets, offsets, float(n_observations), none, none)

@@ -14,6 +14,8 @@ from ._engine.layout import Array, Targets
 
 _WILD_AMONG_LARGE = 30.0
 _FEWEST_PREDICTABLE = 5  # Fewer rows than this cannot pass the test below.
+_APART = 4.0  # The typical outlier's deviation, over the largest of the clean rows.
+_MOST_UNEXPLAINED = 0.25
 _N_SUSPECT_COLUMNS = 3
 _SUSPECTED = 0.3
 _FIT_THRESHOLD = 4.0  # Standard deviations.
@@ -44,15 +46,26 @@ def starting_counts(values: Array, counts: Array) -> Array:
     return per_target
 
 
-def _is_predicted(design: Design, flagged: Array, coef: Array) -> bool:
+def _stand_apart(design: Design, values: Array, flagged: Array, fitted: Array) -> bool:
+    """Say whether the flagged rows are far beyond a target that is otherwise fitted.
+
+    A sensor that fails late in a series is predictable, but it is no misfit.
+    """
+    deviations = _deviations(values / design.roots)
+    if np.median(deviations[flagged]) <= _APART * deviations[~flagged].max():
+        return False
+    roots = design.roots[~flagged]
+    clean, residual = values[~flagged] / roots, (values - fitted)[~flagged] / roots
+    return bool(residual.var() < _MOST_UNEXPLAINED * clean.var())
+
+
+def _is_predicted(design: Design, flagged: Array, fitted: Array) -> bool:
     """Test whether some column, or the fit itself, predicts which rows were flagged."""
     indicator = flagged - flagged.mean()
     products = design.correlate(indicator[None].astype(design.dtype))[0]
     suspects = np.abs(products).argsort()[-_N_SUSPECT_COLUMNS:]
-    fitted = design.apply(coef[None])
-    vectors = np.concatenate(
-        [fitted / (np.linalg.norm(fitted) or 1.0), design.take(suspects)]
-    )
+    direction = fitted / (np.linalg.norm(fitted) or 1.0)
+    vectors = np.concatenate([direction[None], design.take(suspects)])
     # The second variance keeps a vector with a few large entries from passing on them.
     variances = np.maximum(indicator.var(), np.abs(vectors) ** 2 @ indicator**2 / 3)
     scores = np.abs(vectors @ indicator) / np.sqrt(variances)
@@ -70,9 +83,9 @@ def withdraw_misfit(
     if not (design.n_features and testable.any()):
         return False
     for k, coef in zip(testable.nonzero()[0], coefs()[testable], strict=True):
-        if _is_predicted(design, flagged[k], coef):
-            _keep_the_wildest(
-                _deviations(targets.values[k]), flagged[k], targets.counts[k]
-            )
+        values, fitted = targets.values[k], design.apply(coef[None])[0]
+        is_predicted = _is_predicted(design, flagged[k], fitted)
+        if is_predicted and not _stand_apart(design, values, flagged[k], fitted):
+            _keep_the_wildest(_deviations(values), flagged[k], targets.counts[k])
             withdrawn = True
     return withdrawn

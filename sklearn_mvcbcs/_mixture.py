@@ -27,14 +27,9 @@ class Projection(NamedTuple):
 class Mixture:
     """The stored configurations of one target, each with its coefficients' law."""
 
-    def __init__(self, chunk: Chunk, index: int) -> None:
-        self._chunk = chunk = chunk.only(index)
-        self._all, self._entries, self._pulls = (
-            chunk.components,
-            chunk.entries,
-            chunk.pulls,
-        )
-        self._sampled = chunk.sampled
+    def __init__(self, chunk: Chunk) -> None:
+        self._chunk, self._all, self._entries = chunk, chunk.components, chunk.entries
+        self._pulls, self._sampled = chunk.pulls, chunk.sampled
         # A sampler's last component is the mode, which has no weight.
         self.components = self._all[:-1] if self._sampled else self._all
         self.weights = self.components["weight"] / self.components["weight"].sum()
@@ -51,9 +46,8 @@ class Mixture:
     def membership(self) -> Array:
         """Return which of ``features`` each stored configuration holds."""
         holds = np.zeros((len(self._all), len(self.features)), bool)
-        holds[np.repeat(np.arange(len(holds)), self._all["length"]), self._places] = (
-            True
-        )
+        owners = np.arange(len(holds)).repeat(self._all["length"])
+        holds[owners, self._places] = True
         return holds
 
     def ranked(self, metric_is_exact: bool) -> tuple[Array, Array, Array]:
@@ -81,7 +75,7 @@ class Mixture:
             part = self._parts[member]
             best[self._places[part]] += share * self._means[part]
             if self._all["background"][member] > 0:
-                _, _, columns, spread = self._chunk.spectrum
+                _, spread, columns = self._chunk.spectrum
                 active = self._entries["feature"][part]
                 background = spread[active] * (
                     columns[active].conj() @ self._pulls[member]
@@ -98,7 +92,7 @@ class Mixture:
             return chunk.gram[
                 covered.searchsorted(features)[:, None], covered.searchsorted(others)
             ]
-        values, _, columns, _ = chunk.spectrum
+        values, _, columns = chunk.spectrum
         if len(values) == 0:
             return np.zeros((len(features), len(others)), self._means.dtype)
         return (columns[features].conj() / (1 + background * values)) @ columns[
@@ -138,7 +132,7 @@ class Mixture:
         locations = np.empty(shape, np.result_type(functions, self._means))
         scales = np.zeros(shape)
         if self.has_background:
-            values, _, columns, spread = self._chunk.spectrum
+            values, spread, columns = self._chunk.spectrum
             seen = (columns.conj().T * spread) @ functions
             backgrounds = self.components["background"][:, None]
             shrunk = backgrounds / (1 + backgrounds * values)
@@ -173,7 +167,7 @@ class Mixture:
             deviations[:, places] = noise(len(rows), len(places)) @ self._roots[k].T
             if component["background"] > 0:
                 # Draw from the prior, then take off what the measurements would reveal.
-                values, _, columns, spread = self._chunk.spectrum
+                values, spread, columns = self._chunk.spectrum
                 deviations += noise(*deviations.shape) * np.sqrt(
                     component["background"] * spread
                 )

@@ -30,6 +30,10 @@ class Prior(NamedTuple):
     spread: Array
     given: dict[str, Array]  # By parameter name, over all of the user's features.
 
+    def without_background(self) -> "Prior":
+        """Return this prior with no background to learn."""
+        return self._replace(settings=self.settings._replace(learn_background=False))
+
 
 def _as_array(
     value: Any, name: str, shape: tuple[int, ...], dtype: Any = float
@@ -79,6 +83,15 @@ def _given_arrays(
     if "slab_var" in given and not (given["slab_var"] > background).all():
         raise ValueError("slab_var must be positive, and greater than background_var.")
     return given
+
+
+def excluded_features(parameters: Parameters, n_features: int) -> Array:
+    """Return the features that a ``lambda1`` of 0 keeps out of the model."""
+    if np.ndim(parameters.lambda1) == 0:  # type: ignore[arg-type]
+        return np.empty(0, np.intp)
+    given = _given_arrays(parameters, n_features, complex)
+    has_background = given.get("background_var", 0.0) > 0
+    return np.flatnonzero((given["lambda1"] == 0) & np.logical_not(has_background))
 
 
 def _forced_indices(
@@ -147,6 +160,8 @@ def make_prior(
     is_forced = np.zeros(len(means), bool)
     if parameters.always_include is not None:
         is_forced[_forced_indices(parameters.always_include, len(means), names)] = True
+        if "lambda1" in given and not given["lambda1"][is_forced].all():
+            raise ValueError("always_include names a feature whose lambda1 is 0.")
     is_forced, odds, rates = is_forced[live], np.ones(n_features), None
     if "lambda1" in given:
         is_forced |= given["lambda1"][live] == 1
@@ -175,7 +190,7 @@ def make_prior(
     if "background_var" in given and given["background_var"][live].any():
         spread = given["background_var"][live] * norms * norms
         background_var = spread.mean()
-        spread = np.maximum(spread / background_var, 1e-100)
+        spread = spread / background_var
 
     automatic, size = parameters.n_sweeps == "auto", n_rows * n_features
     at_hand = len(design.columns) > 0 or design.n_rows == 0
@@ -185,7 +200,7 @@ def make_prior(
         n_observations=float(n_observations),
         noise_var=float(parameters.noise_var or 0.0),
         background_var=float(background_var),
-        noise_floor=1e-18 if design.n_rows else 1e-14,
+        noise_floor=design.noise_floor,
         beam_width=_beam_width(
             parameters.K, n_features, max_active, parameters.n_slabs
         ),

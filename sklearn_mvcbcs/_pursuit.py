@@ -12,15 +12,17 @@ from sklearn.utils import check_scalar
 from tqdm import tqdm
 
 from . import _runner
+from ._design import GramDesign
 from ._engine.layout import Array
 from ._estimates import Estimates
 from ._measurements import Measurements, from_gram, from_rows
 from ._parameters import Parameters, Seed, check_parameters, seed_of
 from ._posterior import Posterior
-from ._prior import make_prior
+from ._prior import excluded_features, make_prior
 from ._validation import (
     check_matrix,
     check_numbers,
+    check_products,
     check_targets,
     check_weights,
     column_names,
@@ -218,30 +220,6 @@ def bayesian_pursuit(
     return Posterior(parts, targets.ndim == 2, feature_names, synthesis)
 
 
-def _check_products(gram: Array, correlations: Array, energies: Array) -> None:
-    """Refuse products that no data could have given."""
-    if gram.shape[0] != gram.shape[1]:
-        raise ValueError(f"Gram must be square, not of shape {gram.shape}.")
-    if energies.shape != correlations.shape[:1]:
-        raise ValueError("yy must hold one sum of squares for each column of Xy.")
-    if energies.min() < 0 or gram.diagonal().real.min() < 0:
-        raise ValueError(
-            "yy and the diagonal of Gram are sums of squares, so not negative."
-        )
-    norms = np.sqrt(gram.diagonal().real)
-    bound = np.outer(norms, norms)
-    if (np.abs(gram - gram.conj().T) > 1e-5 * bound).any() or (
-        np.abs(gram) > 1.001 * bound
-    ).any():
-        raise ValueError(
-            "Gram must be symmetric and positive semi-definite, as X'X is."
-        )
-    if (np.abs(correlations) > 1.001 * np.outer(np.sqrt(energies), norms)).any():
-        raise ValueError(
-            "Xy is too large for Gram and yy to have come from the same data."
-        )
-
-
 def bayesian_pursuit_gram(
     Gram: ArrayLike, Xy: ArrayLike, yy: ArrayLike, n_samples: int, **parameters: Any
 ) -> Posterior:
@@ -295,11 +273,13 @@ def bayesian_pursuit_gram(
     energies = check_numbers(np.atleast_1d(np.real(yy)), "yy", ensure_2d=False).astype(
         float
     )
+    rounding = max(float(np.finfo(sums.dtype).eps) for sums in (gram, correlations))
     dtype = np.result_type(gram, correlations, float)
     gram, rows = gram.astype(dtype, copy=False), _as_rows(correlations).astype(dtype)
-    _check_products(gram, rows, energies)
+    check_products(gram, rows, energies)
     names = column_names(Gram)
-    parts = _fit(
-        [from_gram(gram, rows, energies, n_samples)], len(rows), checked, names
-    )
+    excluded = excluded_features(checked, len(gram))
+    design = GramDesign(gram, rounding / n_samples, excluded)
+    measurements = from_gram(design, rows, energies, n_samples)
+    parts = _fit([measurements], len(rows), checked, names)
     return Posterior(parts, correlations.ndim == 2, names, None)

@@ -8,12 +8,13 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from . import _workspace
-from ._chunk import Chunk
+from ._chunk import Chunk, Whitening
 from ._design import Design
 from ._design.spectrum import find_spectrum, no_spectrum
 from ._engine import layout, matrix
 from ._engine.driver import fit_targets
 from ._engine.layout import Array, Matrix, Results, Spectrum, Store, Targets
+from ._hidden import hidden_by_background
 from ._measurements import Measurements
 from ._misfit import withdraw_misfit
 from ._prior import Prior
@@ -30,6 +31,10 @@ def _writable(value: Any) -> Any:
     if isinstance(value, Targets | Spectrum | Prior):
         return type(value)(*map(_writable, value))
     return value
+
+
+def _some(targets: Targets, part: slice) -> Targets:
+    return Targets(*(array[part] for array in targets))
 
 
 class _Job:
@@ -75,7 +80,7 @@ class _Job:
         if self.design.n_rows:
             correlations = self.design.correlate(values)
         targets = Targets(values, correlations, units, energies, counts.copy())
-        run = _Run(self)
+        run = _Run(self, self.prior)
         chunk = run.fit(part, targets)
         probs = chunk.results.outlier_probs
         ones = np.ones(len(units)), np.ones(self.design.n_features)
@@ -83,7 +88,20 @@ class _Job:
             self.design, targets, probs, lambda: chunk.coef(*ones)
         ):
             chunk = run.fit(part, targets)
+        if self.prior.settings.learn_background:
+            self._select_without_background(run, chunk, targets)
         return chunk
+
+    def _select_without_background(
+        self, run: "_Run", chunk: Chunk, targets: Targets
+    ) -> None:
+        for index in hidden_by_background(chunk):
+            run.prior = self.prior.without_background()
+            alone = slice(index, index + 1)
+            chunk.sparse_fits[index] = sparse = run.fit(alone, _some(targets, alone))
+            chunk.results.inclusion[index] = sparse.results.inclusion[0]
+            errors = chunk.results.summaries["mc_error"]
+            errors[index] = sparse.results.summaries["mc_error"][0]
 
 
 class _Run:
@@ -91,8 +109,8 @@ class _Run:
 
     work: layout.Work
 
-    def __init__(self, job: _Job) -> None:
-        self.job, self.design, self.prior = job, job.design, job.prior
+    def __init__(self, job: _Job, prior: Prior) -> None:
+        self.job, self.design, self.prior = job, job.design, prior
         self.capacity = _workspace.first_capacity(self.design, self.prior)
         self.plain = self._matrix(self.design.columns, whitened=False)
 
@@ -188,9 +206,9 @@ class _Run:
             for place in (slots < 0).nonzero()[0]:
                 gram[place] = self.design.gram_rows(features[place, None])[0, features]
         pulls = store.pulls[: len(components)].copy()
-        spectrum = spectrum._replace(directions=np.empty(0))
+        kept = Whitening(spectrum.values, spectrum.spread, spectrum.columns)
         return Chunk(
-            part, results, components, entries, pulls, spectrum, features, gram
+            part, results, components, entries, pulls, kept, features, gram, {}
         )
 
 
@@ -206,7 +224,7 @@ def run(
     if job.gram is not None:
         step = min(-(-n_targets // _CHUNKS), 32 if prior.settings.n_sweeps else 256)
     parts = [slice(first, first + step) for first in range(0, n_targets, step)]
-    tasks = [(part, Targets(*(array[part] for array in targets))) for part in parts]
+    tasks = [(part, _some(targets, part)) for part in parts]
     if len(tasks) == 1 or effective_n_jobs(n_jobs) == 1:
         finished = (job.run(*task) for task in tasks)  # Spares joblib's fixed cost.
     else:

@@ -9,6 +9,8 @@ from sklearn.utils import assert_all_finite, check_array
 
 from ._engine.layout import Array
 
+_BAND = 32  # Columns of a Gram matrix that are checked together, in the cache.
+
 
 def is_complex(data: Any) -> bool:
     """Say whether an array, sparse matrix, table or list holds complex numbers."""
@@ -32,9 +34,8 @@ def check_numbers(data: Any, name: str, finite: bool = True, **options: Any) -> 
         and data.size
         and data.ndim in (2, 1 + options.get("ensure_2d", True))
     ):
-        array = (
-            data  # Nothing to convert, and `check_array` takes as long as a small fit.
-        )
+        # Nothing to convert, and `check_array` takes as long as a small fit.
+        array = data
     elif is_complex(data):
         array = data if sparse.issparse(data) else np.asarray(data, complex)
         check_array(array.real, input_name=name, ensure_all_finite=False, **options)
@@ -97,6 +98,31 @@ def check_weights(sample_weight: Any, n_rows: int) -> Array:
             "sample_weight is zero for every row; some weight must be non-zero."
         )
     return weights
+
+
+def check_products(gram: Array, correlations: Array, energies: Array) -> None:
+    """Refuse products that no data could have given."""
+    if gram.shape[0] != gram.shape[1]:
+        raise ValueError(f"Gram must be square, not of shape {gram.shape}.")
+    if energies.shape != correlations.shape[:1]:
+        raise ValueError("yy must hold one sum of squares for each column of Xy.")
+    if energies.min() < 0 or gram.diagonal().real.min() < 0:
+        raise ValueError(
+            "yy and the diagonal of Gram are sums of squares, so not negative."
+        )
+    norms = np.sqrt(gram.diagonal().real)
+    for first in range(0, len(gram), _BAND):
+        rows, rest = slice(first, first + _BAND), slice(first, None)
+        band, bound = gram[rest, rows], np.outer(norms[rest], norms[rows])
+        asymmetry = np.abs(band - gram[rows, rest].conj().T)
+        if (asymmetry > 1e-5 * bound).any() or (np.abs(band) > 1.001 * bound).any():
+            raise ValueError(
+                "Gram must be symmetric and positive semi-definite, as X'X is."
+            )
+    if (np.abs(correlations) > 1.001 * np.outer(np.sqrt(energies), norms)).any():
+        raise ValueError(
+            "Xy is too large for Gram and yy to have come from the same data."
+        )
 
 
 def column_names(table: Any) -> list[str] | None:

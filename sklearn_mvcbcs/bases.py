@@ -25,7 +25,12 @@ class Basis(NamedTuple):
     signal_shape: tuple[int, ...]
 
 
-class _Cosines(LinearOperator):
+class _Transform(LinearOperator):
+    def _rmatvec(self, column: Array) -> Array:
+        return self._rmatmat(column.reshape(-1, 1))  # Older SciPy does not derive it.
+
+
+class _Cosines(_Transform):
     """The orthonormal inverse DCT-II over all of a signal's axes."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
@@ -34,11 +39,8 @@ class _Cosines(LinearOperator):
 
     def _transform(self, transform: Any, columns: Array) -> Array:
         signals = columns.T.reshape(-1, *self._signal_shape)
-        return (
-            transform(signals, norm="ortho", axes=self._axes)
-            .reshape(len(signals), -1)
-            .T
-        )
+        transformed = transform(signals, norm="ortho", axes=self._axes)
+        return transformed.reshape(len(signals), -1).T
 
     def _matmat(self, columns: Array) -> Array:
         return self._transform(fft.idctn, columns)
@@ -47,7 +49,7 @@ class _Cosines(LinearOperator):
         return self._transform(fft.dctn, columns)
 
 
-class _Wavelets(LinearOperator):
+class _Wavelets(_Transform):
     """Periodic wavelets, on a grid that is extended until it halves evenly."""
 
     def __init__(self, name: str, shape: tuple[int, ...]) -> None:

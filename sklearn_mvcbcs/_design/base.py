@@ -12,7 +12,7 @@ class Scaling(NamedTuple):
     """How the user's columns relate to the standardised ones."""
 
     means: Array  # (n_features,)
-    live: Array  # The columns that are not constant; only they are standardised.
+    live: Array  # The columns that are not left out; only they are standardised.
     norms: Array  # (len(live),)
     total_weight: float  # Infinite if there is no intercept to be unsure of.
 
@@ -20,7 +20,8 @@ class Scaling(NamedTuple):
 class Design(ABC):
     """A matrix whose columns are weighted, centred if need be, and of unit norm.
 
-    Constant columns are left out. Vectors go in and out as the rows of an array.
+    Constant and ``excluded`` columns are left out. Vectors go in and out as the rows
+    of an array.
     """
 
     dtype: np.dtype[Any]
@@ -29,12 +30,13 @@ class Design(ABC):
     roots: Array  # Square roots of the rows' weights.
     level: Array  # The intercept's unit column, or zeros.
     batch: int = 1  # Gram rows that are worth fetching together.
+    noise_floor: float = 1e-18  # As in the engine's settings.
     #: The columns as rows, for compiled code to apply; no rows if it cannot.
     columns: Array
 
     @property
     def n_features(self) -> int:
-        """The number of columns that are not constant."""
+        """The number of columns that are not left out."""
         return len(self.scaling.live)
 
     def _set_rows(self, weights: Array, centre: bool) -> tuple[Array, float]:

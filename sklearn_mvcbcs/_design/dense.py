@@ -15,25 +15,21 @@ class DenseDesign(Design):
     """Keeps one standardised copy of the matrix, with each column contiguous."""
 
     def __init__(
-        self, matrix: Array, weights: Array, centre: bool, dtype: np.dtype[Any]
+        self, matrix: Array, weights: Array, centre: bool, dtype: Any, excluded: Array
     ) -> None:
         self.dtype = dtype
         shares, total_weight = self._set_rows(weights, centre)
         if matrix.flags.c_contiguous and matrix.dtype == dtype:
-            source, columns = (
-                matrix.view(np.ndarray),
-                np.empty(matrix.shape[::-1], dtype),
-            )
+            source = matrix.view(np.ndarray)
+            columns = np.empty(matrix.shape[::-1], dtype)
         else:
-            source, columns = (
-                np.empty((0, 0), dtype),
-                np.array(matrix.T, dtype, order="C"),
-            )
-        source.flags.writeable = (
-            False  # Memory maps then need no compilation of their own.
-        )
+            source = np.empty((0, 0), dtype)
+            columns = np.array(matrix.T, dtype, order="C")
+        # Memory maps then need no compilation of their own.
+        source.flags.writeable = False
         means, norms = np.empty(len(columns), dtype), np.empty(len(columns))
         standardise(source, self.roots, shares, columns, means, norms)
+        norms[excluded] *= 0  # A column that is not finite still shows.
         live = norms.nonzero()[0]
         self.columns = columns if len(live) == len(columns) else columns[live]
         self.scaling = Scaling(means, live, norms[live], total_weight)

@@ -58,7 +58,7 @@ class ImplicitDesign(Design):
     """Applies the user's matrix, and standardises on the way in and out."""
 
     def __init__(
-        self, matrix: Any, weights: Array, centre: bool, dtype: np.dtype[Any]
+        self, matrix: Any, weights: Array, centre: bool, dtype: Any, excluded: Array
     ) -> None:
         self.dtype = dtype
         shares, total_weight = self._set_rows(weights, centre)
@@ -71,6 +71,7 @@ class ImplicitDesign(Design):
             means, norms = _operator_moments(matrix, weights, shares)
             self._adjoint = matrix.H
         self._matrix = matrix
+        norms[excluded] *= 0
         rounding = CONSTANT * self.n_rows * np.abs(means) * self.roots.max()
         live = np.flatnonzero(~(norms <= rounding))
         self.scaling = Scaling(means.astype(dtype), live, norms[live], total_weight)

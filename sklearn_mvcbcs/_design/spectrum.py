@@ -9,33 +9,39 @@ from .base import Design
 _RANK_CUT = 1e-12  # Eigenvalues below this share of the largest are rounding.
 
 
+def _decompose(square: Array) -> tuple[Array, Array]:
+    return eigh(square, driver="evd", overwrite_a=True, check_finite=False)
+
+
 def find_spectrum(design: Design, spread: Array, with_directions: bool) -> Spectrum:
     """Decompose ``Phi diag(spread) Phi'`` through the shorter side of the matrix."""
-    roots = np.sqrt(spread)
     wide = 0 < design.n_rows < design.n_features
     if wide:
-        scaled = design.as_columns() * roots[:, None]
-        square = scaled.T @ scaled.conj()
+        columns = design.as_columns()
+        values, vectors = _decompose(columns.T @ columns.conj())
     else:
-        square = design.gram() * roots * roots[:, None]
-    values, vectors = eigh(square, driver="evd", overwrite_a=True, check_finite=False)
+        values, vectors = _decompose(design.gram().copy())
     keep = values > _RANK_CUT * values[-1]
     values, vectors = values[keep], vectors[:, keep]
     directions = np.empty((0, len(values)), design.dtype)
     if wide:
-        columns = scaled @ vectors.conj()
-        directions = vectors
+        columns, directions = columns @ vectors.conj(), vectors
     else:
         columns = vectors.conj() * np.sqrt(values)
         if with_directions:
-            directions = design.apply((vectors * roots[:, None] / np.sqrt(values)).T).T
-    columns /= roots[:, None]
-    return Spectrum(
-        values, np.ascontiguousarray(directions), np.ascontiguousarray(columns), spread
-    )
+            directions = design.apply((vectors / np.sqrt(values)).T).T
+    dual = np.diag(1 / values).astype(design.dtype)
+    if (spread != 1).any():
+        # Turning within the range of Phi keeps the directions that have no background.
+        values, turn = _decompose((columns.T * spread) @ columns.conj())
+        values = np.maximum(values, 0)
+        columns, directions = columns @ turn.conj(), directions @ turn
+        dual = turn.T @ dual @ turn.conj()
+    arrays = map(np.ascontiguousarray, (columns, directions, dual))
+    return Spectrum(values, spread, *arrays)
 
 
 def no_spectrum(design: Design) -> Spectrum:
     """Return the placeholder that the engine has until it asks for the spectrum."""
     empty = np.empty((0, 0), design.dtype)
-    return Spectrum(np.empty(0), empty, empty, np.ones(design.n_features))
+    return Spectrum(np.empty(0), np.ones(design.n_features), empty, empty, empty)

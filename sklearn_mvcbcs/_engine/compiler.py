@@ -34,11 +34,6 @@ def compiled(function: Function) -> Function:
     return cast(Function, register_jitable(_nrt=False, **_INNER_OPTIONS)(function))
 
 
-def counted(function: Function) -> Function:
-    """Make a function part of the engine that calls BLAS."""
-    return cast(Function, register_jitable(_nrt=True, **_INNER_OPTIONS)(function))
-
-
 def _digest() -> str:
     sources = sorted(Path(__file__).parent.glob("*.py"))
     text = b"".join(source.read_bytes() for source in sources)

@@ -209,9 +209,10 @@ class Spectrum(NamedTuple):
     """Eigenvectors U and eigenvalues of Phi D Phi', where D shapes the background."""
 
     values: Array  # (rank,)
-    directions: Array  # (M, rank): U; without rows unless outliers are sought.
-    columns: Array  # (N, rank): Phi' U
     spread: Array  # (N,): D
+    columns: Array  # (N, rank): Phi' U
+    directions: Array  # (M, rank): U; without rows unless outliers are sought.
+    dual: Array  # (rank, rank): the inverse of U' Phi Phi' U.
 
 
 class Factor(NamedTuple):

@@ -7,20 +7,12 @@ the same call that lets a long fit notice Ctrl-C.
 import numpy as np
 
 from .callback import call_python
-from .compiler import compiled, counted
+from .compiler import compiled
 from .layout import Array, Matrix, Record, Work
-from .vectors import fill, subtract_rows
+from .vectors import fill, multiply_rows, subtract_rows
 
 PAUSE, GRAM_ROWS, SUBTRACT_FIT, CORRELATE_CHANGE = range(4)
 _WORK_BETWEEN_PAUSES = 5e8  # Multiply-adds: a tenth of a second or so.
-
-
-@counted
-def _multiply(left: Array, columns: Array, out: Array) -> None:
-    if len(left) == 1:
-        np.dot(columns, left[0], out[0])
-    else:
-        np.dot(left, columns.T, out)
 
 
 @compiled
@@ -70,9 +62,7 @@ def fetch(matrix: Matrix, count: int) -> None:
             left[i] = column[i].conjugate()
         for i in range(len(matrix.row_weights)):
             left[i] *= matrix.row_weights[i]
-    _multiply(
-        matrix.gathered[:count], matrix.columns, matrix.cache[first : first + count]
-    )
+    multiply_rows(matrix.gathered[:count], matrix.columns, matrix.cache[first:])
     state.work += (count + 4.0) * matrix.columns.size / 4
 
 

@@ -26,11 +26,9 @@ DRAW = 0.0
 
 
 @compiled
-def suspect_outliers(model: Model, target: Target) -> None:
-    """Set the noise from the median residual, so that wild rows stand out at once."""
-    state, residual = model.state, target.residual
-    # Bisection on a log scale finds a median without sorting.
-    high = math.log(state.residual_energy + noise_floor(model))
+def _median_square(model: Model, residual: Array) -> float:
+    """Return a little more than the median, by bisection on a log scale."""
+    high = math.log(model.state.residual_energy + noise_floor(model))
     low = high - 64
     for _ in range(9):
         middle = (low + high) / 2
@@ -38,9 +36,30 @@ def suspect_outliers(model: Model, target: Target) -> None:
         for i in range(len(residual)):
             n_below += square(residual[i]) < cut
         low, high = (low, middle) if 2 * n_below > len(residual) else (middle, high)
+    return math.exp(high)
+
+
+@compiled
+def _centre_on_majority(model: Model, target: Target) -> None:
+    """Refit the intercept to the closer half of the rows, which no outlier drags."""
+    residual, level = target.residual, target.level
+    cut, total, weight = _median_square(model, residual), 0 * model.imaginary, TINY
+    for i in range(len(residual)):
+        share = level[i] * (square(residual[i]) < cut)
+        total, weight = total + share * residual[i], weight + share * level[i]
+    for i in range(len(residual)):
+        residual[i] -= level[i] * total * (1 / weight)
+
+
+@compiled
+def suspect_outliers(model: Model, target: Target) -> None:
+    """Set the noise from the median residual, so that wild rows stand out at once."""
+    state, residual = model.state, target.residual
+    for _ in range(3 if target.level[0] > 0 else 0):
+        _centre_on_majority(model, target)
     median_of_unit_noise = 0.455 if model.settings.half < 1 else 0.693
     fitted_share = min(state.size / len(residual), 0.9)
-    noise = math.exp(high) / median_of_unit_noise / (1 - fitted_share)
+    noise = _median_square(model, residual) / median_of_unit_noise / (1 - fitted_share)
     if model.state.learn_noise:
         state.noise = max(noise, noise_floor(model))
     else:
@@ -61,23 +80,21 @@ def _draw_ratio(model: Model, shift: Scalar, count: float, was_wild: bool) -> fl
 
 @compiled
 def _draw_shifts(work: Work, certainty: float) -> int:
-    """Draw each row's shift, with the intercept and the background summed out."""
+    """Draw each row's shift, with the background summed out.
+
+    So is the intercept, except while outliers are first being found: it is then held.
+    """
     model, outliers, directions = work.model, work.outliers, work.spectrum.directions
     state, half = model.state, model.settings.half
-    residual, level, cleaned = (
-        work.target.residual,
-        work.target.level,
-        work.target.cleaned,
-    )
+    residual, cleaned = work.target.residual, work.target.cleaned
+    level, free = work.target.level, 1.0 * (certainty == DRAW)
     rotated, kept = work.target.rotated_residual, work.whitened.row_weights
     rank = len(rotated) if state.background > 0 else 0
-    prior_odds, slope = (
-        state.outlier_rate / (1 - state.outlier_rate),
-        half / state.noise,
-    )
+    prior_odds = state.outlier_rate / (1 - state.outlier_rate)
+    slope = half / state.noise
     drift, n_changed = 0 * model.imaginary, 0
     for i in outliers.order:
-        pull, precision = residual[i] - level[i] * drift, 1 - level[i] ** 2
+        pull, precision = residual[i] - level[i] * drift, 1 - free * level[i] ** 2
         for k in range(rank):
             pull -= directions[i, k] * (1 - kept[k]) * rotated[k]
             precision -= square(directions[i, k]) * (1 - kept[k])
@@ -108,7 +125,7 @@ def _draw_shifts(work: Work, certainty: float) -> int:
         else:
             continue
         residual[i] += change
-        drift += level[i] * change
+        drift += free * level[i] * change
         for k in range(len(rotated) if state.whitening else 0):
             rotated[k] += directions[i, k].conjugate() * change
         outliers.changed[n_changed], outliers.change[n_changed] = i, change

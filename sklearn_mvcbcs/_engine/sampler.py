@@ -19,10 +19,11 @@ from .tally import (
 from .target import find_residual, whiten, whitened_residual_energy
 from .vectors import energy, total
 
-# The lengths of an automatic run. Few features make sweeps cheap, so they get more.
+# The lengths of an automatic run. A small matrix makes sweeps cheap, so it gets more.
 _FEWEST_SWEEPS = 24
 _FEWEST_WHEN_HARD = 112
 _CHEAP_CANDIDATES = 16_000
+_ROWS_PER_CANDIDATE = 10
 _GROWTH_LIMIT = 4
 _DIFFUSE = 0.1  # Past this variance over energy, an estimate has not locked on.
 _FEW_FEATURES = 32
@@ -84,7 +85,8 @@ def _run(
 def _automatic_lengths(model: Model) -> tuple[int, int]:
     """Return the length of an automatic run's first try, and its limit."""
     fewest = _FEWEST_WHEN_HARD if model.state.hard else _FEWEST_SWEEPS
-    cheap = _CHEAP_CANDIDATES // (len(model.odds) + 40)
+    rows = int(model.settings.n_observations) // _ROWS_PER_CANDIDATE
+    cheap = _CHEAP_CANDIDATES // (len(model.odds) + rows + 30)
     first = max(cheap, fewest)
     longest = max(_GROWTH_LIMIT * first, _FOR_CLOSE_COLUMNS)
     # With a background, most sweeps compute their Gram rows anew.
@@ -138,6 +140,8 @@ def score_samples(work: Work, summary: Record, slabs: Array) -> None:
     state.rate, state.noise, state.scale = summary.rate, summary.noise, summary.scale
     state.background = summary.background / summary.noise
     for slab in range(len(slabs)):
+        # Held at its average mean, a slab must be wider by that mean's own spread.
+        slabs[slab].variance += slabs[slab].scatter
         model.slabs[slab] = slabs[slab]
     whiten(work)
     best = summary.first

@@ -76,6 +76,9 @@ def search_and_settle(work: Work) -> None:
     for _ in range(_MAX_SEARCHES):
         best, n_nodes = search(work, PATIENCE)
         load_node(model, work.config, tree.nodes, best, work.scratch.path)
+        if state.robust and state.n_outliers == 0:
+            # A guessed slab shrinks the fit, most of all at rows of high leverage.
+            settle(work, KEEP, 0)
         settle(work, 0.5, 1)
         misfit = whitened_residual_energy(work, state.background)
         if state.overflow:

@@ -21,7 +21,9 @@ def clear_summary(summary: Record, slabs: Array) -> None:
     summary.rate = summary.background = 0.0
     summary.noise = summary.scale = 1.0
     for slab in range(len(slabs)):
-        slabs[slab].weight, slabs[slab].variance, slabs[slab].mean = 0.0, 1.0, 0.0
+        record = slabs[slab]
+        record.weight = record.count = record.scatter = 0.0
+        record.variance, record.mean = 1.0, 0.0
 
 
 @compiled
@@ -33,9 +35,13 @@ def add_to_summary(model: Model, summary: Record, slabs: Array, share: float) ->
     summary.noise *= state.noise**share
     summary.scale *= state.scale**share
     for slab in range(len(slabs)):
-        slabs[slab].weight += share * model.slabs[slab].weight
-        slabs[slab].mean += share * model.slabs[slab].mean
-        slabs[slab].variance *= model.slabs[slab].variance ** share
+        average, current = slabs[slab], model.slabs[slab]
+        average.weight += share * current.weight
+        average.variance *= current.variance**share
+        average.count += share
+        step, surprise = share / average.count, current.mean - average.mean
+        average.mean += step * surprise
+        average.scatter += share * (1 - step) * square(surprise)
 
 
 @compiled

@@ -11,25 +11,26 @@ from .matrix import account, forget, gram_of, subtract_fit
 from .metric import TINY
 from .vectors import copy, energy, fill, inner, square, subtract_rows
 
+_LEAST_NOISE_SHARE = 1e-7  # Of a given background. Whitening for less loses all digits.
+
 
 @compiled
 def noise_floor(model: Model) -> float:
     """Return the least noise variance that the arithmetic can resolve."""
-    return model.settings.noise_floor * model.state.energy + TINY
+    settings, state = model.settings, model.state
+    background = min(settings.background_var / state.unit / state.unit, 1 / TINY)
+    return settings.noise_floor * state.energy + _LEAST_NOISE_SHARE * background + TINY
 
 
 @compiled
 def rotate(work: Work) -> None:
     """Express the cleaned target in the spectrum's basis, from its correlations."""
     target, spectrum, scratch = work.target, work.spectrum, work.scratch
-    n_features = len(target.correlations)
-    for j in range(n_features):
-        scratch.row[j] = -spectrum.spread[j] * target.correlations[j]
-    fill(target.rotated, 0.0)
-    every = scratch.counting[:n_features]
-    subtract_rows(target.rotated, spectrum.columns, every, scratch.row)
+    every, negated = scratch.counting[: len(scratch.row)], work.whitened.gathered[0]
+    fill(negated, 0.0)
+    subtract_rows(negated, spectrum.columns, every, target.correlations)
     for k in range(len(target.rotated)):
-        target.rotated[k] *= 1 / spectrum.values[k]
+        target.rotated[k] = -inner(spectrum.dual[k], negated)
 
 
 @compiled

@@ -5,6 +5,8 @@ import numpy as np
 from .compiler import compiled
 from .layout import Array, Scalar
 
+_SPAN = 1024  # Entries of each row that a product keeps in the cache at a time.
+
 
 @compiled
 def square(value: Scalar) -> float:
@@ -70,6 +72,49 @@ def subtract_rows(out: Array, rows: Array, which: Array, weights: Array) -> None
         a, wa = rows[which[k]], weights[k]
         for i in range(len(out)):
             out[i] -= wa * a[i]
+
+
+@compiled
+def _add_three(
+    out: Array, k: int, last_k: int, j: int, x: Scalar, y: Scalar, z: Scalar
+) -> None:
+    if k <= last_k:
+        row = out[k][j:]
+        row[0] += x
+        if len(row) > 1:
+            row[1] += y
+        if len(row) > 2:
+            row[2] += z
+
+
+@compiled
+def multiply_rows(left: Array, right: Array, out: Array) -> None:
+    """Put ``left @ right.T`` in the first rows of ``out``.
+
+    With so few rows on the left, BLAS spends half its time repacking ``right``. Here
+    four rows meet three in registers; past the end, the last row stands in.
+    """
+    last_k, last_j = len(left) - 1, len(right) - 1
+    for k in range(len(left)):
+        fill(out[k], 0.0)
+    for start in range(0, right.shape[1], _SPAN):
+        for j in range(0, len(right), 3):
+            j1, j2 = min(j + 1, last_j), min(j + 2, last_j)
+            x, y, z = right[j][start:], right[j1][start:], right[j2][start:]
+            for k in range(0, len(left), 4):
+                a, b = left[k][start:], left[min(k + 1, last_k)][start:]
+                c = left[min(k + 2, last_k)][start:]
+                d = left[min(k + 3, last_k)][start:]
+                ax = ay = az = bx = by = bz = cx = cy = cz = dx = dy = dz = 0 * x[0]
+                for i in range(min(len(x), _SPAN)):
+                    ax, ay, az = ax + a[i] * x[i], ay + a[i] * y[i], az + a[i] * z[i]
+                    bx, by, bz = bx + b[i] * x[i], by + b[i] * y[i], bz + b[i] * z[i]
+                    cx, cy, cz = cx + c[i] * x[i], cy + c[i] * y[i], cz + c[i] * z[i]
+                    dx, dy, dz = dx + d[i] * x[i], dy + d[i] * y[i], dz + d[i] * z[i]
+                _add_three(out, k, last_k, j, ax, ay, az)
+                _add_three(out, k + 1, last_k, j, bx, by, bz)
+                _add_three(out, k + 2, last_k, j, cx, cy, cz)
+                _add_three(out, k + 3, last_k, j, dx, dy, dz)
 
 
 @compiled
