@@ -141,7 +141,7 @@ class Estimates:
         means, live, norms, _ = self._scaling
         all_given = len(self._given) == 4 and parameters.noise_var is not None
         exact = all_given and parameters.n_slabs == 1 and not parameters.robust
-        holds, probs, best = mixture.ranked(exact)
+        holds, probs, best = mixture.ranked(exact, parameters.background_var is None)
         features, (rows, places) = live[mixture.features], holds.nonzero()
         entries = np.ones(len(rows), bool), (rows, features[places])
         coef = np.zeros(len(means), best.dtype)

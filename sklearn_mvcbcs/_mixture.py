@@ -50,7 +50,9 @@ class Mixture:
         holds[owners, self._places] = True
         return holds
 
-    def ranked(self, metric_is_exact: bool) -> tuple[Array, Array, Array]:
+    def ranked(
+        self, metric_is_exact: bool, take_over: bool
+    ) -> tuple[Array, Array, Array]:
         """Return distinct configurations, their probabilities, and the best's mean."""
         holds = self.membership()
         seen: dict[bytes, int] = {}
@@ -70,19 +72,29 @@ class Mixture:
         shares = self._all["weight"][members] + 1e-300
         if label[-1] == order[0] and self._sampled and metric_is_exact:
             members, shares = members[-1:], shares[-1:]
-        best = np.zeros(len(self.features), self._means.dtype)
-        for member, share in zip(members, shares / shares.sum(), strict=True):
-            part = self._parts[member]
-            best[self._places[part]] += share * self._means[part]
-            if self._all["background"][member] > 0:
-                _, spread, columns = self._chunk.spectrum
-                active = self._entries["feature"][part]
-                background = spread[active] * (
-                    columns[active].conj() @ self._pulls[member]
-                )
-                best[self._places[part]] += share * background
         examples = np.unique(label, return_index=True)[1]
+        best = self._sparse_mean(members, shares / shares.sum(), take_over)
         return holds[examples[order]], probs[order] / probs.sum(), best
+
+    def _sparse_mean(self, members: Array, shares: Array, take_over: bool) -> Array:
+        """Average components that have the same active features, keeping only those.
+
+        With ``take_over``, those features fit what they can of the background's part.
+        """
+        mean = np.zeros(len(self.features), self._means.dtype)
+        for member, share in zip(members, shares, strict=True):
+            part = self._parts[member]
+            mean[self._places[part]] += share * self._means[part]
+        if not self.has_background:
+            return mean
+        values, spread, columns = self._chunk.spectrum
+        active, pull = self._places[part], shares @ self._pulls[members]
+        if take_over:
+            # Just to drop the background would undo cancellation between columns.
+            mean[active] += np.linalg.lstsq(columns[active].T, values * pull, 1e-6)[0]
+        else:
+            mean[active] += spread[active] * (columns[active].conj() @ pull)
+        return mean
 
     def gram(self, features: Array, others: Array, background: float = 0.0) -> Array:
         """Return a block of the Gram matrix, whitened for a background."""

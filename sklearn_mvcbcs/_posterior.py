@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
-from itertools import accumulate
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
@@ -46,13 +45,23 @@ class Posterior:
         basis: Basis | None,
     ) -> None:
         self._parts, self._many, self._basis = parts, many, basis
+        self._places: dict[Estimates, slice] = {}
+        self._n_targets = 0
+        for part in parts:
+            start, self._n_targets = self._n_targets, self._n_targets + part.n_targets
+            self._places[part] = slice(start, self._n_targets)
         #: The columns' names, or None.
         self.feature_names = feature_names
 
     def _joined(self, read: Callable[[Estimates], Array]) -> Any:
-        arrays = [read(part) for part in self._parts]
-        joined = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-        return joined if self._many else joined[0]
+        first = read(self._parts[0])
+        if len(self._parts) == 1:
+            return first if self._many else first[0]
+        # Filling one array, part by part, takes half the memory of concatenating.
+        joined = np.empty((self._n_targets, *first.shape[1:]), first.dtype)
+        for part, place in self._places.items():
+            joined[place] = read(part) if place.start else first
+        return joined
 
     def _targets(self) -> Iterator[tuple[Estimates, int]]:
         return (
@@ -77,15 +86,8 @@ class Posterior:
         return self._intercept_for(self.coef)
 
     def _intercept_for(self, coef: Array) -> Any:
-        rows, ends = (
-            np.atleast_2d(coef),
-            accumulate(part.n_targets for part in self._parts),
-        )
-        own = {
-            part: rows[end - part.n_targets : end]
-            for part, end in zip(self._parts, ends, strict=True)
-        }
-        return self._joined(lambda part: part.intercepts(own[part]))
+        rows = np.atleast_2d(coef)
+        return self._joined(lambda part: part.intercepts(rows[self._places[part]]))
 
     @cached_property
     def _ranked(self) -> list[tuple[sparse.csr_array, Array, Array]]:
@@ -309,8 +311,7 @@ class Posterior:
         )
 
     def __repr__(self) -> str:
-        n_targets = sum(part.n_targets for part in self._parts)
-        n_features = self.coef.shape[-1]
+        n_features, n_targets = self.coef.shape[-1], self._n_targets
         return f"<Posterior of {n_features} coefficients for {n_targets} target(s)>"
 
 

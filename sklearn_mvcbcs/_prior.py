@@ -31,8 +31,9 @@ class Prior(NamedTuple):
     given: dict[str, Array]  # By parameter name, over all of the user's features.
 
     def without_background(self) -> "Prior":
-        """Return this prior with no background to learn."""
-        return self._replace(settings=self.settings._replace(learn_background=False))
+        """Return this prior for a plain fit, which never turns to the spectrum."""
+        plain = self.settings._replace(learn_background=False, spectrum_allowed=False)
+        return self._replace(settings=plain)
 
 
 def _as_array(

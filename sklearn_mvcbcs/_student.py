@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.optimize.elementwise import find_root
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from ._engine.layout import Array
 from ._mixture import Projection
@@ -21,12 +21,17 @@ def deviation(projection: Projection, weights: Array, dofs: Array) -> Array:
 def _quantile(
     locations: Array, deviations: Array, weights: Array, dofs: Array, probability: float
 ) -> Array:
-    def excess(value: Array, column: Array) -> Array:
+    def below(value: Array, column: Array) -> Array:
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             standard = (value - locations[:, column]) / deviations[:, column]
         # An inactive coefficient is a point mass, which gives 0 / 0 at the point.
-        below = stdtr(dofs[:, None], np.nan_to_num(standard, nan=np.inf))
-        return weights @ below - probability
+        standard[np.isnan(standard)] = np.inf
+        return weights @ stdtr(dofs[:, None], standard)
+
+    def excess(share: Array, low: Array, span: Array, column: Array) -> Array:
+        # On the normal scale the function is nearly straight, which halves the steps.
+        reached = below(low + share * span, column).clip(1e-300, 1 - 1e-16)
+        return ndtri(reached) - ndtri(probability)
 
     # The mixture's quantile lies between those of its components.
     own = locations + deviations * stdtrit(dofs, probability)[:, None]
@@ -34,18 +39,15 @@ def _quantile(
     at_zero = weights @ ((deviations == 0) & (locations == 0))
     quantiles, unsettled = np.zeros(len(columns)), np.ones(len(columns), bool)
     has_atom = columns[at_zero > 0]
-    up_to_zero = excess(np.zeros(len(has_atom)), has_atom)
+    up_to_zero = below(np.zeros(len(has_atom)), has_atom) - probability
     unsettled[has_atom] = (up_to_zero < 0) | (up_to_zero > at_zero[has_atom])
     columns, low, span = columns[unsettled], low[unsettled], (high - low)[unsettled]
     if len(columns):
         root = find_root(
-            lambda share, low, span, column: excess(low + share * span, column),
+            excess,
             (0.0, 1.0),
             args=(low, span, columns),
-            tolerances={
-                "fatol": 1e-7 * min(probability, 1 - probability),
-                "xatol": 1e-12,
-            },
+            tolerances={"fatol": 1e-5, "xatol": 1e-12},
         )
         # A bracket fails only where it is too narrow to matter.
         quantiles[columns] = low + np.nan_to_num(root.x, nan=0.5) * span

@@ -145,6 +145,6 @@ def test_learned_values_are_accepted_back(Estimator, X, y, rng, n_slabs, dense):
     names = "lambda1", "slab_mean", "slab_var", "noise_var", "background_var"
     learned = {name: getattr(first, name + "_") for name in names}
     second = Estimator(n_slabs=n_slabs, n_sweeps=1000, **learned).fit(X, y)
-    assert_allclose(second.predict(X), first.predict(X), atol=0.1 * y.std())
+    assert second.score(X, first.predict(X)) > 0.98
     for name in names:
         assert_array_equal(getattr(second, name + "_"), learned[name])

@@ -125,3 +125,13 @@ def test_rounding_in_single_precision_sums_is_not_signal(seed):
     y = 3 * X[:, 0] - 2 * X[:, 1] + np.float32(1e-3) * rng.standard_normal(2000, "f")
     fit = bayesian_pursuit_gram(X.T @ X, X.T @ y, y @ y, 2000)
     assert np.flatnonzero(fit.inclusion_probs > 0.5).tolist() == [0, 1]
+
+
+def test_the_sparse_estimate_takes_over_a_collinear_background(rng):
+    X = rng.normal(size=(100, 1)) + 0.05 * rng.normal(size=(100, 30))
+    w = np.r_[100, -100, rng.normal(0.1, 0.3, 28)]
+    y = X @ w + 0.01 * rng.normal(size=100)
+    model = FBMPRegressor(estimate="map").fit(X, y)
+    assert model.background_var_.all()
+    assert np.count_nonzero(model.coef_) < 15
+    assert model.score(X, y) > 0.99

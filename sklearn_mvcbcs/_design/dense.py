@@ -8,7 +8,7 @@ from .._engine.layout import Array
 from .._engine.standardise import standardise
 from .base import Design, Scaling
 
-_CACHED_BYTES = 2**20  # A matrix this small is read too quickly for batches to pay.
+_CACHED_BYTES = 2**20  # A matrix this small is read too quickly for long batches.
 
 
 class DenseDesign(Design):
@@ -33,7 +33,7 @@ class DenseDesign(Design):
         live = norms.nonzero()[0]
         self.columns = columns if len(live) == len(columns) else columns[live]
         self.scaling = Scaling(means, live, norms[live], total_weight)
-        self.batch = 1 if columns.nbytes <= _CACHED_BYTES else 32
+        self.batch = 4 if columns.nbytes <= _CACHED_BYTES else 16
 
     def apply(self, coefs: Array) -> Array:
         """Return ``Phi @ coef`` for each row of ``coefs``."""

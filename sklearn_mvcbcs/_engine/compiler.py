@@ -17,9 +17,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "nsz"},
+    "no_cfunc_wrapper": True,
 }
 _INNER_OPTIONS = _OPTIONS | {"pipeline_class": LinkOnlyCompiler}
-_ENTRY_OPTIONS: dict[str, Any] = _OPTIONS | {"nogil": True, "no_cfunc_wrapper": True}
 
 # Callers leave out the first argument, which numba's annotations do not know.
 intrinsic: Any = numba.extending.intrinsic
@@ -49,7 +49,7 @@ def entry_point(function: Function) -> Function:
     # numba's cache notices neither a changed callee nor bounds checking, so the
     # name that it files the code under has to.
     function.__qualname__ += f"_{_DIGEST}"
-    dispatcher = numba.njit(**_ENTRY_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # No folder is writable: compile in each process.
         dispatcher.enable_caching()
     return cast(Function, dispatcher)

@@ -4,7 +4,7 @@ import math
 
 from .compiler import compiled, entry_point
 from .layout import Array
-from .vectors import square
+from .vectors import energy, square
 
 _BAND = 64
 CONSTANT = 1e-15  # A spread this small a share of the mean is only rounding.
@@ -22,6 +22,12 @@ def _transpose(matrix: Array, out: Array) -> None:
 
 
 @compiled
+def _scale(column: Array, factor: float) -> None:
+    for i in range(len(column)):
+        column[i] *= factor
+
+
+@compiled
 def _normalise(column: Array, roots: Array, shares: Array, mean: Array) -> float:
     """Centre, weight and scale a column in place, and return the norm it had."""
     # Measuring from one of its own values keeps a large offset from costing digits.
@@ -30,21 +36,21 @@ def _normalise(column: Array, roots: Array, shares: Array, mean: Array) -> float
     for i in range(len(shares)):
         offset += shares[i] * (column[i] - origin)
     mean[0] = origin + offset
-    size = 0.0
+    size, total = 0.0, 0.0
     for i in range(len(column)):
-        column[i] = (column[i] - origin - offset) * roots[i]
-        size += abs(column[i].real) + abs(column[i].imag)
+        value = (column[i] - origin - offset) * roots[i]
+        column[i] = value
+        size += abs(value.real) + abs(value.imag)
+        total += square(value)
     if size <= CONSTANT * abs(mean[0]) * len(column) or size < 1e-300:
         return 0.0
-    total, shrink = 0.0, 1 / size  # Squares of the raw values could overflow.
-    for i in range(len(column)):
-        column[i] *= shrink
-    for i in range(len(column)):
-        total += square(column[i])
-    grow = 1 / math.sqrt(total)
-    for i in range(len(column)):
-        column[i] *= grow
-    return size / grow
+    if 1e-100 < size < 1e100:
+        size = 1.0
+    else:  # The squares of such values overflow or vanish.
+        _scale(column, 1 / size)
+        total = energy(column)
+    _scale(column, 1 / math.sqrt(total))
+    return size * math.sqrt(total)
 
 
 @entry_point

@@ -59,19 +59,17 @@ def fill(out: Array, value: Scalar) -> None:
 def subtract_rows(out: Array, rows: Array, which: Array, weights: Array) -> None:
     """Subtract ``weights[k] * rows[which[k]]`` from ``out`` for every k.
 
-    This is the engine's hottest loop. Four rows at a time save loads and stores.
+    Four rows at a time save loads and stores. Past the end, the last row stands in,
+    with a weight of zero.
     """
-    n_grouped = len(which) // 4 * 4
-    for k in range(0, n_grouped, 4):
-        a, b = rows[which[k]], rows[which[k + 1]]
-        c, d = rows[which[k + 2]], rows[which[k + 3]]
-        wa, wb, wc, wd = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+    last = len(which) - 1
+    for k in range(0, len(which), 4):
+        k1, k2, k3 = min(k + 1, last), min(k + 2, last), min(k + 3, last)
+        a, b, c, d = rows[which[k]], rows[which[k1]], rows[which[k2]], rows[which[k3]]
+        wa, wb = weights[k], weights[k1] * (k1 > k)
+        wc, wd = weights[k2] * (k2 > k1), weights[k3] * (k3 > k2)
         for i in range(len(out)):
             out[i] -= wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i]
-    for k in range(n_grouped, len(which)):
-        a, wa = rows[which[k]], weights[k]
-        for i in range(len(out)):
-            out[i] -= wa * a[i]
 
 
 @compiled
