@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
-from ._design import DenseDesign, Design, GramDesign, ImplicitDesign
+from ._design import DenseDesign, Design, GramDesign, OperatorDesign, SparseDesign
 from ._engine.layout import Array, Targets
 from ._misfit import starting_counts
 from ._parameters import Parameters
@@ -37,7 +37,8 @@ def _take_rows(matrix: Any, rows: Array) -> Any:
 def _make_design(
     matrix: Any, weights: Array, parameters: Parameters, dtype: Any
 ) -> Design:
-    kind = DenseDesign if isinstance(matrix, np.ndarray) else ImplicitDesign
+    implicit = SparseDesign if sparse.issparse(matrix) else OperatorDesign
+    kind = DenseDesign if isinstance(matrix, np.ndarray) else implicit
     excluded = excluded_features(parameters, matrix.shape[1])
     with np.errstate(invalid="ignore", over="ignore"):
         design = kind(matrix, weights, parameters.fit_intercept, dtype, excluded)

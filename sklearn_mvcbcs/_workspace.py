@@ -135,11 +135,14 @@ def make_work(
         numbers(rank),
         numbers(rank),
     )
+    place = integers(len(order))
+    place[order] = np.arange(len(order))
     outliers = layout.Outliers(
         numbers(n_wild),
         np.empty(n_wild),
         np.empty(n_wild),
         order,
+        place,
         integers(n_wild),
         numbers(n_wild),
         np.zeros(n_wild),

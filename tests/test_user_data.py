@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.datasets import load_diabetes
 
 from sklearn_mvcbcs import (
@@ -135,3 +136,19 @@ def test_the_sparse_estimate_takes_over_a_collinear_background(rng):
     assert model.background_var_.all()
     assert np.count_nonzero(model.coef_) < 15
     assert model.score(X, y) > 0.99
+
+
+@pytest.mark.parametrize("fit_intercept", [False, True])
+@pytest.mark.parametrize("imaginary", [0, 1j])
+def test_a_larger_sparse_matrix_equals_its_dense_copy(rng, fit_intercept, imaginary):
+    X = rng.normal(1, 1, (400, 500)) + imaginary * rng.normal(size=(400, 500))
+    X *= rng.random(X.shape) < 0.2
+    X[:, 0], X[:, 1] = rng.normal(1e3, 1, 400), 0
+    y = X[:, :6].sum(axis=1) + 0.3 * rng.normal(size=400)
+    options = {"fit_intercept": fit_intercept, "sample_weight": rng.uniform(1, 2, 400)}
+    dense, thin = (
+        bayesian_pursuit(Phi, y, n_sweeps=0, robust=False, **options)
+        for Phi in (X, sparse.csc_array(X))
+    )
+    assert_allclose(thin.coef, dense.coef, atol=1e-7)
+    assert_allclose(thin.coef_std, dense.coef_std, atol=1e-7)

@@ -3,6 +3,7 @@
 from .base import Design
 from .dense import DenseDesign
 from .gram import GramDesign
-from .implicit import ImplicitDesign
+from .operator import OperatorDesign
+from .sparse import SparseDesign
 
-__all__ = ["DenseDesign", "Design", "GramDesign", "ImplicitDesign"]
+__all__ = ["DenseDesign", "Design", "GramDesign", "OperatorDesign", "SparseDesign"]

@@ -199,6 +199,7 @@ class Outliers(NamedTuple):
     ratio: Array  # (M,): a shift's variance over the noise's; 0 for a clean row.
     counts: Array  # (M,): observations that a row stands for; 0 if it cannot be wild.
     order: Array  # (M,): a visiting order that does not depend on the caller's.
+    place: Array  # (M,): each row's place in that order.
     changed: Array  # (M,): rows whose shift has just changed.
     change: Array  # (M,)
     probs: Array  # (M,): running sum.

@@ -9,6 +9,8 @@ gamma with shape 1 and scale ``state.outlier_ratio``.
 
 import math
 
+import numpy as np
+
 from .compiler import compiled
 from .layout import Array, Model, Outliers, Scalar, Target, Work
 from .matrix import correlate_change
@@ -22,6 +24,7 @@ from .vectors import bounded_exp, energy, fill, inner, square
 RATE_PRIOR = (0.25, 10.0)
 LEAST_RATIO = 12.0
 _LARGEST_RATE = 0.5
+_NUMBERS_PER_ROW = 64
 DRAW = 0.0
 
 
@@ -80,21 +83,25 @@ def _draw_ratio(model: Model, shift: Scalar, count: float, was_wild: bool) -> fl
 
 @compiled
 def _draw_shifts(work: Work, certainty: float) -> int:
-    """Draw each row's shift, with the background summed out.
+    """Draw each row's shift, given the intercept and with the background summed out.
 
-    So is the intercept, except while outliers are first being found: it is then held.
+    The result must not depend on the order of the rows. So each has random numbers of
+    its own, and where a background ties them together they go in a fixed order.
     """
     model, outliers, directions = work.model, work.outliers, work.spectrum.directions
     state, half = model.state, model.settings.half
     residual, cleaned = work.target.residual, work.target.cleaned
-    level, free = work.target.level, 1.0 * (certainty == DRAW)
+    level = work.target.level
     rotated, kept = work.target.rotated_residual, work.whitened.row_weights
     rank = len(rotated) if state.background > 0 else 0
     prior_odds = state.outlier_rate / (1 - state.outlier_rate)
     slope = half / state.noise
-    drift, n_changed = 0 * model.imaginary, 0
-    for i in outliers.order:
-        pull, precision = residual[i] - level[i] * drift, 1 - free * level[i] ** 2
+    jitter = math.sqrt(state.noise) * (certainty == DRAW)
+    intercept, stream, n_changed = jitter * unit_noise(model), state.random, 0
+    for turn in range(len(residual)):
+        i = outliers.order[turn] if rank else turn
+        state.random = stream + np.uint64(_NUMBERS_PER_ROW * outliers.place[i])
+        pull, precision = residual[i] - level[i] * intercept, 1.0
         for k in range(rank):
             pull -= directions[i, k] * (1 - kept[k]) * rotated[k]
             precision -= square(directions[i, k]) * (1 - kept[k])
@@ -125,11 +132,11 @@ def _draw_shifts(work: Work, certainty: float) -> int:
         else:
             continue
         residual[i] += change
-        drift += free * level[i] * change
         for k in range(len(rotated) if state.whitening else 0):
             rotated[k] += directions[i, k].conjugate() * change
         outliers.changed[n_changed], outliers.change[n_changed] = i, change
         n_changed += 1
+    state.random = stream + np.uint64(_NUMBERS_PER_ROW * len(residual))
     return n_changed
 
 
