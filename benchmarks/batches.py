@@ -1,7 +1,11 @@
 """The paper's search beside OMP, on one signal and on many."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import numpy as np
 import spams
+from sklearn.base import clone
 from sklearn.linear_model import OrthogonalMatchingPursuit, orthogonal_mp_gram
 
 from sklearn_mvcbcs import MvCBayesianPursuit
@@ -43,19 +47,12 @@ def single(run, name, count):
         for label, model in (("ours", told(problem, drawn[0])), ("OMP, told L", omp))
     }
     return compare(
-        f"One signal of {name}, K=5", [draw.w for draw in drawn], calls, run.pick(2, 9)
+        f"One signal of {name}, K=5", [draw.w for draw in drawn], calls, run.pick(2, 25)
     )
 
 
-def many(run):
-    rng, repeats = generator("many", run.seed), run.pick(3, 15)
-    Phi = np.asfortranarray(PAPER.make_matrix(rng))
-    drawn = [PAPER.draw(rng, Phi) for _ in range(2000)]
-    truths, g = np.array([d.w for d in drawn]), np.array([d.g for d in drawn]).T
-
-    def fit(model, count=2000):
-        return lambda: model.fit(Phi, g[:, :count]).coef_
-
+def many(run, truths, fit, model):
+    Phi, g = fit.args
     peers = {
         "spams.omp": lambda: spams.omp(g, Phi, L=PAPER.L, numThreads=1).T.toarray(),
         "orthogonal_mp_gram": lambda: (
@@ -63,25 +60,38 @@ def many(run):
         ),
     }
     for K, (label, peer) in zip((1, 5), peers.items(), strict=True):
-        calls = {"ours": fit(told(PAPER, drawn[0], K=K)), label: peer}
-        yield compare(f"2000 targets, K={K}", truths, calls, repeats)
-    for setting, count, make in (
-        ("K=5", 2000, lambda n_jobs: told(PAPER, drawn[0], n_jobs=n_jobs)),
-        (
-            "defaults",
-            run.pick(200, 2000),
-            lambda n_jobs: MvCBayesianPursuit(fit_intercept=False, n_jobs=n_jobs),
-        ),
-    ):
-        calls = {"ours": fit(make(2), count), "one core": fit(make(1), count)}
-        yield compare(
-            f"{count} targets, {setting}, two cores",
-            truths[:count],
-            calls,
-            repeats // 2,
-        )
+        calls = {"ours": partial(fit, model, K=K), label: peer}
+        yield compare(f"2000 targets, K={K}", truths, calls, run.pick(3, 25))
+
+
+def fit_targets(Phi, g, model, **options):
+    return clone(model).set_params(**options).fit(Phi, g).coef_
+
+
+def two_cores(run, fit, models):
+    """Time one core against two, in turns with a job that shares nothing at all."""
+    square = np.ones((1000, 1000))
+    with ThreadPoolExecutor(2) as pool:
+        for setting, model in models.items():
+            calls = {n_jobs: partial(fit, model, n_jobs=n_jobs) for n_jobs in (1, 2)}
+            calls["in turn"] = lambda: list(map(square.dot, [square] * 4))
+            calls["at once"] = lambda: list(pool.map(square.dot, [square] * 4))
+            times = median_times(calls, run.pick(1, 11))
+            yield {
+                "2000 targets": setting,
+                "One core, ms": milliseconds(times[1]),
+                "Speed-up on two": f"{times[1] / times[2]:.2f}",
+                "That of matrix products": f"{times['in turn'] / times['at once']:.2f}",
+            }
 
 
 def main(run):
+    rng = generator("many", run.seed)
+    Phi = np.asfortranarray(PAPER.make_matrix(rng))
+    drawn = [PAPER.draw(rng, Phi) for _ in range(2000)]
+    truths, g = np.array([d.w for d in drawn]), np.array([d.g for d in drawn]).T
+    fit, model = partial(fit_targets, Phi, g), told(PAPER, drawn[0])
     singles = [single(run, "paper", 50), single(run, "large", run.pick(1, 3))]
-    run.table("batches", [*singles, *many(run)])
+    run.table("batches", [*singles, *many(run, truths, fit, model)])
+    models = {"paper mode": model, "defaults": MvCBayesianPursuit(fit_intercept=False)}
+    run.table("two_cores", two_cores(run, fit, models))

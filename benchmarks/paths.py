@@ -46,6 +46,7 @@ def calls_on(problem, rng):
     targets = np.array([problem.draw(rng, Phi).g for _ in range(20)]).T
     compressible = Phi @ (rng.choice([-1, 1], N) / np.arange(1, N + 1) ** 0.8)
     wild = g + 10 * g.std() * rng.normal(size=M) * (rng.random(M) < 0.1)
+    uneven = Phi @ w + noise / np.sqrt(weights)
     sums = Phi.T @ Phi, Phi.T @ g, g @ g, M
     cosines = fft.idct(Phi, norm="ortho")
     model = MvCBayesianPursuit().fit(Phi, g)
@@ -59,7 +60,7 @@ def calls_on(problem, rng):
         "with 10% outliers": lambda: bayesian_pursuit(Phi, wild),
         "with a compressible signal": lambda: bayesian_pursuit(Phi, compressible),
         "with pure noise": lambda: bayesian_pursuit(Phi, noise),
-        "with weights": lambda: bayesian_pursuit(Phi, g, sample_weight=weights),
+        "with weights": lambda: bayesian_pursuit(Phi, uneven, sample_weight=weights),
         "with a DataFrame": lambda: MvCBayesianPursuit().fit(frame, g),
         "with a sparse matrix": lambda: bayesian_pursuit(thin, thin @ w + noise / 3),
         "with an operator": lambda: bayesian_pursuit(

@@ -26,7 +26,7 @@ MODELS = {
 
 def signals(run):
     for name in SIGNALS:
-        seeds = range(run.seed, run.seed + run.pick(1, 4))
+        seeds = range(run.seed, run.seed + run.pick(1, 6))
         drawn = (draw for seed in seeds for draw in signal_draws(run.data, name, seed))
         errors, times = race(pick("MvC", "FBMP", "LassoCV", "OMP-CV"), drawn)
         row = {"Signal": name} | {

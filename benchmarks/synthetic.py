@@ -58,7 +58,7 @@ def plot(results):
 def main(run):
     accuracy, speed, results = [], [], {}
     for name, problem in tqdm((PROBLEMS | VARIANTS).items(), "synthetic"):
-        count = run.pick(1, 3) if problem.is_large else run.pick(5, 50)
+        count = run.pick(1, 5) if problem.is_large else run.pick(5, 100)
         drawn = list(draws(name, count, run.seed))
         errors, times = race(contestants(name, problem), drawn)
         truths = [draw.w for draw in drawn]

@@ -142,7 +142,9 @@ def looks_hard(work: Work) -> bool:
         return True
     unexplained = state.noise * settings.n_observations / state.energy
     load = state.size / max(settings.n_observations, 1.0)
-    crowded = load > 0.3 or (load > 0.11 and unexplained > 0.003)
+    # The more rows there are for each feature, the more a greedy search can find.
+    safe_load = 0.11 * max(2 * settings.n_observations / n_features, 1.0)
+    crowded = load > 0.3 or (load > safe_load and unexplained > 0.003)
     return (
         evidence > (2.5 if unexplained > 0.003 else 4) or unexplained > 0.35 or crowded
     )
