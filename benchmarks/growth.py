@@ -79,10 +79,8 @@ def start_up(run):
     seconds = []
     for _ in range(run.pick(1, 3)):
         with tempfile.TemporaryDirectory() as cache:
-            command, variables = (
-                [sys.executable, "-c", FIRST_FIT],
-                os.environ | {"NUMBA_CACHE_DIR": cache},
-            )
+            command = [sys.executable, "-c", FIRST_FIT]
+            variables = os.environ | {"NUMBA_CACHE_DIR": cache}
             seconds.append(
                 [
                     float(subprocess.check_output(command, env=variables))

@@ -16,10 +16,8 @@ METHODS = pick("MvC", "LassoCV", "OMP-CV")
 
 def main(run):
     rng = generator("phase", run.seed)
-    shares, loads = (
-        np.linspace(0.1, 0.9, run.pick(3, 9)),
-        np.linspace(0.1, 0.9, run.pick(3, 9)),
-    )
+    shares = np.linspace(0.1, 0.9, run.pick(3, 9))
+    loads = np.linspace(0.1, 0.9, run.pick(3, 9))
     errors, lost = np.empty((len(METHODS), len(loads), len(shares))), []
     for (i, load), (j, share) in tqdm(
         list(product(enumerate(loads), enumerate(shares))), "phase"

@@ -65,10 +65,8 @@ def limit(problem, draw, n_sweeps=500, most_columns=1000):
         priors += [(wild_var, 0.0, problem.wild_share)] * len(g)
     variances, means, rates = np.array(priors).T.copy()
     uniforms = np.random.default_rng(0).random((n_sweeps, len(active)))
-    gram, products = (
-        columns.T @ columns / draw.noise_var,
-        columns.T @ g / draw.noise_var,
-    )
+    gram = columns.T @ columns / draw.noise_var
+    products = columns.T @ g / draw.noise_var
     found = _gibbs(
         gram, products, active, variances, means, np.log(rates / (1 - rates)), uniforms
     )

@@ -153,11 +153,9 @@ def from_rows(
     if not weights.all():
         kept = weights.nonzero()[0]
         source = np.where(weights > 0, (weights > 0).cumsum() - 1, -1)
-        matrix, targets, weights = (
-            _take_rows(matrix, kept),
-            targets[:, kept],
-            weights[kept],
-        )
+        matrix = _take_rows(matrix, kept)
+        targets = targets[:, kept]
+        weights = weights[kept]
     scaled = _scaled_weights(weights, len(weights), parameters)
     design = _make_design(matrix, scaled, parameters, dtype)
     order, differs = _sort_rows(design)

@@ -174,11 +174,9 @@ def make_prior(
     )
 
     shape = (parameters.n_slabs, n_features)
-    precision, mean, spread = (
-        np.ones(shape),
-        np.ones(shape, design.dtype),
-        np.ones(n_features),
-    )
+    precision = np.ones(shape)
+    mean = np.ones(shape, design.dtype)
+    spread = np.ones(n_features)
     background_var = 0.0
     if "slab_mean" in given:
         mean *= given["slab_mean"].take(live, axis=1) * norms

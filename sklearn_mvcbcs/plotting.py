@@ -159,10 +159,8 @@ class InclusionDisplay(_Display):
         cls, posterior: Posterior, *, level: float = 0.95, ax: Axes | None = None
     ) -> Self:
         """Draw the probabilities, and the credible sets at ``level``."""
-        probs, sets = (
-            _one_target(posterior).inclusion_probs,
-            posterior.credible_sets(level),
-        )
+        probs = _one_target(posterior).inclusion_probs
+        sets = posterior.credible_sets(level)
         leads = np.array([members[probs[members].argmax()] for members in sets], int)
         return cls(probs, sets, _labels(posterior, leads)).plot(ax)
 
@@ -233,10 +231,8 @@ class ConfigurationDisplay(_Display):
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
-        edges, rows = (
-            np.r_[0, self.probs.cumsum()],
-            np.arange(len(self.labels) + 1) - 0.5,
-        )
+        edges = np.r_[0, self.probs.cumsum()]
+        rows = np.arange(len(self.labels) + 1) - 0.5
         ax.pcolormesh(
             edges,
             rows,
@@ -312,10 +308,8 @@ class SignalDisplay(_Display):
         ax.plot(signal, color="C0", linewidth=1, label="estimate")
         ax.set(xlabel="Sample", ylabel="Signal", xlim=(-0.5, len(signal) - 0.5))
         ax.legend(ncols=3)
-        flagged, n_rows = (
-            np.flatnonzero(self.outlier_probs > 0.5),
-            len(self.outlier_probs),
-        )
+        flagged = np.flatnonzero(self.outlier_probs > 0.5)
+        n_rows = len(self.outlier_probs)
         if len(flagged):
             strip = ax.inset_axes(
                 (0, 1.02, 1, 0.05), xlim=(-0.5, n_rows - 0.5), ylim=(0, 1), yticks=[]

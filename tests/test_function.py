@@ -118,10 +118,8 @@ def test_gram_input_equals_the_rows(kind, n_sweeps):
 
 def test_error_bars_survive_a_full_cache(rng, monkeypatch):
     X = rng.normal(size=(60, 900))
-    y, options = (
-        X[:, :4].sum(axis=1) + rng.normal(size=60),
-        {"n_sweeps": 500, "background_var": 0},
-    )
+    y = X[:, :4].sum(axis=1) + rng.normal(size=60)
+    options = {"n_sweeps": 500, "background_var": 0}
     roomy = bayesian_pursuit(X, y, lmax=8, **options).coef_interval()
     monkeypatch.setattr("sklearn_mvcbcs._workspace._CACHE_BYTES", 0)
     assert_allclose(

@@ -192,10 +192,8 @@ def test_spikes_go_to_columns_not_outliers(Estimator, Phi, seed):
 
 @pytest.mark.parametrize("shape", [(500, 10), (200, 30), (1000, 100)])
 def test_dense_truth_is_all_active(Estimator, rng, shape):
-    X, w = (
-        rng.normal(size=shape),
-        rng.choice([-1, 1], shape[1]) * rng.uniform(1, 3, shape[1]),
-    )
+    X = rng.normal(size=shape)
+    w = rng.choice([-1, 1], shape[1]) * rng.uniform(1, 3, shape[1])
     model = Estimator().fit(X, X @ w + rng.normal(size=shape[0]))
     assert model.inclusion_probs_.min() > 0.95
     assert model.map_coef_.all()
@@ -288,10 +286,8 @@ def test_each_target_is_fitted_as_alone(Estimator, X, y, rng, n_sweeps, repeats)
     together = Estimator(n_sweeps=n_sweeps).fit(X, targets)
     stds = together.predict(X, True)[1]
     for k, target in enumerate(targets.T):
-        alone, tolerance = (
-            Estimator(n_sweeps=n_sweeps).fit(X, target),
-            1e-7 * target.std() + 1e-50,
-        )
+        alone = Estimator(n_sweeps=n_sweeps).fit(X, target)
+        tolerance = 1e-7 * target.std() + 1e-50
         assert_allclose(together.coef_[k], alone.coef_, atol=tolerance)
         assert_allclose(stds[:, k], alone.predict(X, True)[1], atol=tolerance)
         assert_array_equal(

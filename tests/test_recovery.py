@@ -105,10 +105,8 @@ def test_independent_cauchy_noise():
 def test_compressible_signals_get_a_background(rng, n_wild):
     truths, ours, lasso = [], [], []
     for _ in range(6):
-        Phi, w = (
-            rng.normal(size=(80, 200)),
-            rng.choice([-1, 1], 200) / np.arange(1, 201) ** 0.7,
-        )
+        Phi = rng.normal(size=(80, 200))
+        w = rng.choice([-1, 1], 200) / np.arange(1, 201) ** 0.7
         g = Phi @ w
         posterior = bayesian_pursuit(Phi, g + 50 * g.std() * (np.arange(80) < n_wild))
         assert (posterior.background_var > 0).all()
@@ -122,10 +120,8 @@ def test_compressible_signals_get_a_background(rng, n_wild):
 
 
 def test_many_active_features_outgrow_the_first_workspace(rng):
-    X, w = (
-        rng.normal(size=(900, 260)),
-        rng.choice([-2.0, 2.0], 260) * (np.arange(260) < 210),
-    )
+    X = rng.normal(size=(900, 260))
+    w = rng.choice([-2.0, 2.0], 260) * (np.arange(260) < 210)
     model = FBMPRegressor().fit(X, X @ w + rng.normal(size=900))
     assert model.map_coef_[:210].all()
     assert nmse(w, model.coef_, decibels=True) < -30

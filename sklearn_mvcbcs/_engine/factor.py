@@ -114,10 +114,8 @@ def drop(work: Work, feature: int) -> None:
         _rotate(solution[k : k + 1], solution[k + 1 :], a, b)
         for i in range(place, last):
             inverse[k, i] = inverse[k, i + 1]
-        config.features[k], config.slabs[k] = (
-            config.features[k + 1],
-            config.slabs[k + 1],
-        )
+        config.features[k] = config.features[k + 1]
+        config.slabs[k] = config.slabs[k + 1]
         factor.position[config.features[k]] = k
     release(factor.rows[last], solution[last], factor.slack, factor.overlap)
     factor.position[feature] = -1
@@ -167,18 +165,14 @@ def preview_drop(factor: Factor, size: int, place: int, scratch: Scratch) -> Non
 def draw_coefficients(work: Work) -> float:
     """Set the coefficients' mean and draw them; return what the draw adds to Q."""
     model, factor, size = work.model, work.factor, work.model.state.size
-    mean, coef, deviation = (
-        work.config.mean,
-        work.config.coef,
-        math.sqrt(model.state.noise),
-    )
+    mean = work.config.mean
+    coef = work.config.coef
+    deviation = math.sqrt(model.state.noise)
     excess = 0.0
     for k in range(size):
-        noise, solution, row = (
-            deviation * unit_noise(model),
-            factor.solution[k],
-            factor.inverse[k],
-        )
+        noise = deviation * unit_noise(model)
+        solution = factor.solution[k]
+        row = factor.inverse[k]
         excess += square(noise)
         mean[k] = coef[k] = 0.0
         for i in range(k + 1):

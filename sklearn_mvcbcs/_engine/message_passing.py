@@ -56,10 +56,8 @@ def _pass_messages(work: Work, flatness: float, chances: Array) -> bool:
         # The slab is a Gaussian at plus or minus ``magnitude``.
         magnitude, width = math.sqrt(flatness * slab), (1 - flatness) * slab + blur
         shrink = 1 - blur / width
-        odds, pull = (
-            0.5 * rate / (1 - rate) * (1 - shrink) ** half,
-            (1 - shrink) * magnitude,
-        )
+        odds = 0.5 * rate / (1 - rate) * (1 - shrink) ** half
+        pull = (1 - shrink) * magnitude
         n_active, power, variance = 0.0, 0.0, 0.0
         for j in range(n_features):
             size = math.sqrt(square(views[j])) + 1e-100

@@ -50,11 +50,9 @@ def _add_mean(work: Work, out: Array) -> None:
     state, config = work.model.state, work.config
     for k in range(state.size):
         out[config.features[k]] += config.mean[k]
-    background, spread, overlap = (
-        state.background,
-        work.spectrum.spread,
-        work.factor.overlap,
-    )
+    background = state.background
+    spread = work.spectrum.spread
+    overlap = work.factor.overlap
     for j in range(len(out) if background > 0 else 0):
         out[j] += background * spread[j] * overlap[j]
 
@@ -80,11 +78,9 @@ def _add_moments(work: Work, slab: int, chances: Array) -> None:
     first, second = tally.first_moment, tally.second_moment
     noise, level, record = model.state.noise, model.state.background, model.slabs[slab]
     ratio, mean_factor = noise / record.variance, record.mean
-    precision, means, in_slab = (
-        model.precision[slab],
-        model.mean[slab],
-        1.0 * (slab >= 0),
-    )
+    precision = model.precision[slab]
+    means = model.mean[slab]
+    in_slab = 1.0 * (slab >= 0)
     for j in range(len(chances)):
         ridge = ridge_of(ratio * precision[j])
         # A coefficient is its background part plus ``damping`` times its slab part.

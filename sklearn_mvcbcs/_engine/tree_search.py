@@ -94,12 +94,10 @@ def _offer_children(
             place = _make_room(level, key, score)
             if place >= 0:
                 child = level[place]
-                child.parent, child.feature, child.slab, child.key = (
-                    parent,
-                    j,
-                    slab,
-                    key,
-                )
+                child.parent = parent
+                child.feature = j
+                child.slab = slab
+                child.key = key
                 child.misfit, child.log_weight, child.score = misfit, log_weight, score
 
 
