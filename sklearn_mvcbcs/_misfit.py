@@ -18,6 +18,8 @@ _APART = 4.0  # The typical outlier's deviation, over the largest of the clean r
 _MOST_UNEXPLAINED = 0.25
 _N_SUSPECT_COLUMNS = 3
 _SUSPECTED = 0.3
+_WITHIN = 0.9  # Of a column's energy.
+_MANY_COLUMNS = 8
 _FIT_THRESHOLD = 4.0  # Standard deviations.
 _MARGIN = 1.6  # Standard deviations beyond the largest that chance gives N columns.
 
@@ -73,6 +75,14 @@ def _is_predicted(design: Design, flagged: Array, fitted: Array) -> bool:
     return bool(scores[0] > _FIT_THRESHOLD or scores.max() > by_chance + _MARGIN)
 
 
+def _are_spikes(design: Design, flagged: Array, residual: Array) -> bool:
+    """Say whether many columns lie within the flagged rows, as in a convolution."""
+    products = design.correlate((np.sign(residual) * flagged)[None])[0]
+    columns = design.take(np.abs(products).argsort()[-4 * _MANY_COLUMNS :])
+    n_within = np.count_nonzero(np.abs(columns) ** 2 @ flagged > _WITHIN)
+    return bool(n_within >= min(flagged.sum() / 4, _MANY_COLUMNS))
+
+
 def withdraw_misfit(
     design: Design, targets: Targets, probs: Array, coefs: Callable[[], Array]
 ) -> bool:
@@ -85,7 +95,10 @@ def withdraw_misfit(
     for k, coef in zip(testable.nonzero()[0], coefs()[testable], strict=True):
         values, fitted = targets.values[k], design.apply(coef[None])[0]
         is_predicted = _is_predicted(design, flagged[k], fitted)
-        if is_predicted and not _stand_apart(design, values, flagged[k], fitted):
+        is_misfit = is_predicted and not _stand_apart(
+            design, values, flagged[k], fitted
+        )
+        if is_misfit or _are_spikes(design, flagged[k], values - fitted):
             _keep_the_wildest(_deviations(values), flagged[k], targets.counts[k])
             withdrawn = True
     return withdrawn

@@ -182,10 +182,8 @@ def make_prior(
         mean *= given["slab_mean"].take(live, axis=1) * norms
     if "slab_var" in given:
         # The engine adds the slab to the background.
-        excess = (given["slab_var"] - given.get("background_var", 0.0)).take(
-            live, axis=1
-        )
-        precision /= excess * norms * norms
+        excess = given["slab_var"] - given.get("background_var", 0.0)
+        precision /= np.maximum(excess.take(live, axis=1) * norms * norms, 1e-300)
     if "background_var" in given and given["background_var"][live].any():
         spread = given["background_var"][live] * norms * norms
         background_var = spread.mean()

@@ -13,10 +13,10 @@ _FINEST_GRID = 1e5  # Steps across the targets' range.
 _FEWEST_COPIES = 4
 
 
-def _is_discrete(targets: Array) -> bool:
+def _is_discrete(targets: Array, counts: Array) -> bool:
     """Say whether the targets of distinct rows often tie, or lie on a grid."""
-    values = np.unique(targets)
-    if 2 * len(values) <= len(targets):
+    values, places, ties = np.unique(targets, return_inverse=True, return_counts=True)
+    if len(values) == 1 or 4 * counts[ties[places] > 1].sum() >= counts.sum():
         return True
     gaps = np.abs(np.diff(values))
     if gaps.sum() > _FINEST_GRID * gaps.min():
@@ -28,7 +28,7 @@ def _is_discrete(targets: Array) -> bool:
 def _is_tabulated(groups: Array, targets: Array, counts: Array) -> bool:
     """Say whether repeats of a row of the matrix commonly give different targets."""
     sizes, is_mixed = np.bincount(groups, counts), np.bincount(groups) > 1
-    if not (is_mixed.any() and _is_discrete(targets)):
+    if not (is_mixed.any() and _is_discrete(targets, counts)):
         return False
     spread = np.abs(targets - targets[0])
     spread = spread / spread.max()
@@ -49,8 +49,12 @@ def count_observations(
     """
     if _is_tabulated(groups, targets, frequencies):
         return frequencies
-    # With a column for each category, only the copies can show that there is no noise.
-    is_lookup = indicators and abs(len(targets) - indicators) <= 1
-    if is_lookup and copies.mean() >= _FEWEST_COPIES:
+    # Categories repeat by chance. With a column for each, only the copies can show that
+    # there is no noise.
+    n_groups = groups.max() + 1
+    are_categories = (
+        0 < indicators <= n_groups + 1 and copies.sum() >= _FEWEST_COPIES * n_groups
+    )
+    if are_categories and (n_groups <= indicators + 1 or _is_discrete(targets, copies)):
         return copies
     return np.ones(len(targets))

@@ -114,21 +114,21 @@ class _Run:
         self.capacity = _workspace.first_capacity(self.design, self.prior)
         self.plain = self._matrix(self.design.columns, whitened=False)
 
-    def __call__(self, request: int, count: int) -> None:
+    def __call__(self, request: int, first: int, end: int) -> None:
         """Apply a matrix that the engine cannot. Python handles signals meanwhile."""
-        design, work = self.design, self.work
+        design, work, part = self.design, self.work, slice(first, end)
         if self.job.cancelled:
             raise KeyboardInterrupt
         if request == matrix.GRAM_ROWS:
-            features = work.plain.wanted[:count]
+            features = work.plain.wanted[part]
             work.plain.cache[work.plain.slot[features]] = design.gram_rows(features)
         elif request == matrix.SUBTRACT_FIT:
             coef = np.zeros((1, design.n_features), design.dtype)
-            coef[0, work.config.features[:count]] = work.config.coef[:count]
+            coef[0, work.config.features[part]] = work.config.coef[part]
             work.target.residual[:] -= design.apply(coef)[0]
         elif request == matrix.CORRELATE_CHANGE:
             change = np.zeros((1, design.n_rows), design.dtype)
-            change[0, work.outliers.changed[:count]] = work.outliers.change[:count]
+            change[0, work.outliers.changed[part]] = work.outliers.change[part]
             work.target.correlations[:] += design.correlate(change)[0]
 
     def _matrix(self, columns: Array, whitened: bool) -> Matrix:

@@ -29,6 +29,7 @@ __all__ = [
     "SignalDisplay",
 ]
 
+_LONGEST = 40  # A longer name would squeeze the axes away, so it loses its middle.
 _MOST_LABELLED_SETS = 10
 
 
@@ -39,7 +40,11 @@ def _likeliest(posterior: Posterior, count: int) -> Array:
 
 def _labels(posterior: Posterior, features: Array) -> list[str]:
     names = posterior.feature_names
-    return [str(j if names is None else names[j]) for j in features]
+    labels, half = (
+        (str(j if names is None else names[j]) for j in features),
+        _LONGEST // 2,
+    )
+    return [s if len(s) <= _LONGEST else f"{s[:half]}…{s[-half:]}" for s in labels]
 
 
 def _one_target(posterior: Posterior) -> Posterior:
@@ -176,9 +181,8 @@ class InclusionDisplay(_Display):
                 label + (f" and {len(members) - 1} more" if len(members) > 1 else "")
             )
         if 0 < len(rings) <= _MOST_LABELLED_SETS:
-            blanks = [" "] * len(
-                rings
-            )  # matplotlib would drop a name that starts with _.
+            # matplotlib would drop a name that starts with an underscore.
+            blanks = [" "] * len(rings)
             legend = ax.legend(
                 rings,
                 blanks,
@@ -223,9 +227,8 @@ class ConfigurationDisplay(_Display):
         check_scalar(max_configs, "max_configs", Integral, min_val=1)
         configs = _one_target(posterior).configs[:max_configs]
         shown = _likeliest(posterior, max_features)
-        shown = (
-            shown[configs[:, shown].any(axis=0)] if configs[:, shown].any() else shown
-        )
+        used = configs[:, shown].any(axis=0)
+        shown = shown[used] if used.any() else shown
         return cls(
             configs[:, shown], posterior.probs[:max_configs], _labels(posterior, shown)
         ).plot(ax)

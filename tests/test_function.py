@@ -75,7 +75,9 @@ def test_fourier_sampling_with_outliers(rng, n_spikes):
     assert nmse(w, posterior.coef, decibels=True) < -33
     assert posterior.intercept == pytest.approx(1 - 2j, abs=0.02)
     assert_array_equal(np.flatnonzero(posterior.outlier_probs > 0.5), range(4))
-    assert posterior.noise_var == pytest.approx(5e-5, rel=0.5)
+    # Rows this orthogonal cannot tell the noise from a background.
+    total = posterior.noise_var + posterior.background_var.mean()
+    assert total == pytest.approx(5e-5, rel=0.5)
     assert sorted(np.concatenate(posterior.credible_sets())) == w.nonzero()[0].tolist()
 
 

@@ -23,7 +23,7 @@ class OperatorDesign(Design):
         self._matrix = matrix
         means, norms = self._moments(weights, shares)
         norms[excluded] *= 0
-        rounding = CONSTANT * self.n_rows * np.abs(means) * self.roots.max()
+        rounding = CONSTANT * self.n_rows * np.abs(means) * self.roots.max() + 1e-300
         live = np.flatnonzero(~(norms <= rounding))
         self.scaling = Scaling(means.astype(dtype), live, norms[live], total_weight)
         self.columns = np.empty((0, self.n_rows), dtype)

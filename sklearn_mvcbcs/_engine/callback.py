@@ -13,8 +13,10 @@ from .compiler import intrinsic
 
 
 @intrinsic
-def call_python(typing_context: Any, address: Any, request: Any, count: Any) -> Any:
-    """Call the object whose ``id`` is ``address`` with two integers.
+def call_python(
+    typing_context: Any, address: Any, request: Any, first: Any, end: Any
+) -> Any:
+    """Call the object whose ``id`` is ``address`` with three integers.
 
     The caller keeps the object alive. An exception that it raises ends the engine's
     call, and reaches whoever made that.
@@ -33,4 +35,4 @@ def call_python(typing_context: Any, address: Any, request: Any, count: Any) -> 
             context.call_conv.return_exc(builder)
         return context.get_dummy_value()
 
-    return types.void(types.int64, types.int64, types.int64), generate
+    return types.void(*[types.int64] * 4), generate

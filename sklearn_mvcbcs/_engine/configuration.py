@@ -5,7 +5,15 @@ import math
 from .compiler import compiled
 from .layout import Configuration, Model, Work
 from .matrix import account, gram_of, locate
-from .metric import feature_term, fit_term, gain_of, pivot_of, size_term, slab_prior
+from .metric import (
+    check_stability,
+    feature_term,
+    fit_term,
+    gain_of,
+    pivot_of,
+    size_term,
+    slab_prior,
+)
 from .vectors import energy, inner, square
 
 
@@ -30,6 +38,7 @@ def solve(work: Work) -> tuple[float, float]:
         slack = target.diagonal[feature] - energy(row[:k])
         overlap = target.overlap[feature] - inner(row[:k], config.mean)
         ridge, mean = slab_prior(model, slab, feature)
+        check_stability(model, slack, target.diagonal[feature], ridge)
         pivot = pivot_of(slack, ridge)
         row[k] = math.sqrt(pivot)
         config.mean[k] = (overlap + mean * ridge) / row[k].real

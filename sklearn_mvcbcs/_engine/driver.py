@@ -15,6 +15,7 @@ from .layout import (
     Targets,
     Work,
 )
+from .metric import SAFE_RIDGE, TINY
 from .outliers import DRAW, average_outliers, restart_outlier_sums
 from .random import scramble
 from .reference import refer_to
@@ -39,7 +40,7 @@ _OUTLIER_PASSES = 16
 
 
 @compiled
-def _begin(work: Work, targets: Targets, index: int) -> None:
+def _begin(work: Work, targets: Targets, index: int, least_ridge: float) -> None:
     """Forget the last target, so that each is fitted as it would be alone."""
     model, target, outliers = work.model, work.target, work.outliers
     state = model.state
@@ -47,7 +48,8 @@ def _begin(work: Work, targets: Targets, index: int) -> None:
     state.random, state.sweep, state.size = scramble(model.settings.seed), 0, 0
     state.background, state.background_quantile, state.whitened_for = 0.0, -0.01, -1.0
     state.outlier_rate = state.outlier_penalty = state.outlier_dof = 0.0
-    state.n_outliers, state.overflow = 0, False
+    state.n_outliers, state.peak_energy, state.least_ridge = 0, 0.0, least_ridge
+    state.overflow = state.unstable = False
     state.learn_noise = model.settings.learn_noise
     state.whitening = model.settings.background_var > 0
     copy(targets.values[index], target.cleaned)
@@ -76,6 +78,8 @@ def _search_alone(work: Work, results: Results, index: int) -> int:
     if model.state.robust:
         restart_outlier_sums(model, work.outliers)
         settle(work, DRAW, _OUTLIER_PASSES)
+        if model.state.overflow:
+            return NEEDS_CAPACITY
         average_outliers(work, results.outlier_probs[index])
     clear_summary(results.summaries[index], results.slabs[index])
     add_to_summary(model, results.summaries[index], results.slabs[index], 1.0)
@@ -83,7 +87,7 @@ def _search_alone(work: Work, results: Results, index: int) -> int:
     best, n_nodes = search(work, patience)
     for node in range(n_nodes):
         score = nodes[node].score
-        if score >= nodes[best].score - SIGNIFICANCE:
+        if node == best or score > nodes[best].score - SIGNIFICANCE:
             load_node(model, work.config, nodes, node, work.scratch.path)
             if not has_room(work.store, 1, model.state.size):
                 return NEEDS_STORAGE
@@ -143,14 +147,18 @@ def _fit_from(
     for index in range(first, len(targets.values)):
         summary = results.summaries[index]
         summary.first, n_entries = stored.n_components, stored.n_entries
-        _begin(work, targets, index)
-        if work.model.settings.n_sweeps == 0:
-            status = _search_alone(work, results, index)
-        else:
-            status = _search_and_sample(work, results, index)
-        status = NEEDS_CAPACITY if work.model.state.overflow else status
+        for least_ridge in (TINY, SAFE_RIDGE):
+            _begin(work, targets, index, least_ridge)
+            if work.model.settings.n_sweeps == 0:
+                status = _search_alone(work, results, index)
+            else:
+                status = _search_and_sample(work, results, index)
+            status = NEEDS_CAPACITY if work.model.state.overflow else status
+            if status != FINISHED:
+                stored.n_components, stored.n_entries = summary.first, n_entries
+            if not work.model.state.unstable:
+                break
         if status != FINISHED:
-            stored.n_components, stored.n_entries = summary.first, n_entries
             return index, status
         summary.length = stored.n_components - summary.first
         summary.level = inner(work.target.level, work.target.cleaned)

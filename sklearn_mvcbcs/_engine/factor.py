@@ -5,7 +5,7 @@ import math
 from .compiler import compiled
 from .layout import Array, Factor, Scalar, Scratch, Work
 from .matrix import account, gram_of, locate
-from .metric import pivot_of, slab_prior
+from .metric import check_stability, pivot_of, slab_prior
 from .random import unit_noise
 from .vectors import copy, fill, square, subtract_rows
 
@@ -47,6 +47,7 @@ def _append(work: Work, k: int) -> None:
     factor, scratch = work.factor, work.scratch
     feature = config.features[k]
     ridge, mean = slab_prior(model, config.slabs[k], feature)
+    check_stability(model, factor.slack[feature], work.target.diagonal[feature], ridge)
     scale = 1 / math.sqrt(pivot_of(factor.slack[feature], ridge))
     solution = (factor.overlap[feature] + mean * ridge) * scale
     gram_row = gram.cache[locate(gram, config.features[: model.state.size], k)]

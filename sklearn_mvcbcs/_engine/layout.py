@@ -51,6 +51,7 @@ class Settings(NamedTuple):
 STATE = _record(
     unit=float,  # What the target was divided by.
     energy=float,  # Of the cleaned target, less the intercept's part.
+    peak_energy=float,  # Its largest since the correlations were computed afresh.
     whitened_energy=float,
     residual_energy=float,
     noise=float,  # This and the slabs' variances include the Cauchy scale.
@@ -73,7 +74,9 @@ STATE = _record(
     robust=bool,
     hard=bool,  # The target is not plainly sparse.
     whitening=bool,
-    overflow=bool,
+    least_ridge=float,
+    overflow=bool,  # The fit cannot go on: it lacks room, or it is unstable.
+    unstable=bool,
 )
 
 CACHE_STATE = _record(handle=np.int64, cursor=np.int64, work=float)

@@ -28,7 +28,7 @@ def account(matrix: Matrix, work: float) -> None:
     state.work += work
     if state.work > _WORK_BETWEEN_PAUSES:
         state.work = 0.0
-        call_python(state.handle, PAUSE, 0)
+        call_python(state.handle, PAUSE, 0, 0)
 
 
 @compiled
@@ -54,7 +54,7 @@ def fetch(matrix: Matrix, count: int) -> None:
         matrix.slot[matrix.wanted[k]] = first + k
 
     if len(matrix.columns) == 0:
-        call_python(state.handle, GRAM_ROWS, count)
+        call_python(state.handle, GRAM_ROWS, 0, count)
         return
     for k in range(count):
         column, left = matrix.columns[matrix.wanted[k]], matrix.gathered[k]
@@ -102,15 +102,17 @@ def fetch_likely(matrix: Matrix, feature: int, priority: Array, least: float) ->
 
 
 @compiled
-def subtract_fit(work: Work) -> None:
-    """Subtract the active columns, times ``config.coef``, from the residual."""
-    plain, config, size = work.plain, work.config, work.model.state.size
+def subtract_fit(work: Work, first: int, end: int) -> None:
+    """Subtract a range of active columns, times ``config.coef``, from the residual."""
+    plain, features, coef = (
+        work.plain,
+        work.config.features[first:end],
+        work.config.coef,
+    )
     if len(plain.columns) == 0:
-        call_python(plain.state.handle, SUBTRACT_FIT, size)
+        call_python(plain.state.handle, SUBTRACT_FIT, first, end)
     else:
-        subtract_rows(
-            work.target.residual, plain.columns, config.features[:size], config.coef
-        )
+        subtract_rows(work.target.residual, plain.columns, features, coef[first:])
 
 
 @compiled
@@ -119,7 +121,7 @@ def correlate_change(work: Work, count: int) -> None:
     plain, out = work.plain, work.target.correlations
     rows, values = work.outliers.changed, work.outliers.change
     if len(plain.columns) == 0:
-        call_python(plain.state.handle, CORRELATE_CHANGE, count)
+        call_python(plain.state.handle, CORRELATE_CHANGE, 0, count)
         return
     for j in range(len(out)):
         column = plain.columns[j]

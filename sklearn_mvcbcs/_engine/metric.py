@@ -15,18 +15,26 @@ from .vectors import bounded_exp, log_below, square
 LEAST_PIVOT = 1e-12
 _LEAST_MISFIT = 1e-14
 _LARGEST_RIDGE = 1e10
-
-
+SAFE_RIDGE = 1e-12
+_NEARLY_DEPENDENT = 1e-5
 TINY = 1e-120  # The product of two such variances is still a normal float.
 
 
 @compiled
-def ridge_of(relative_precision: float) -> float:
+def ridge_of(ratio: float, least: float) -> float:
     """Keep a ratio of noise variance to slab variance within usable limits."""
-    ridge = (
-        _LARGEST_RIDGE if relative_precision > _LARGEST_RIDGE else relative_precision
-    )
-    return TINY if ridge < TINY else ridge
+    ridge = _LARGEST_RIDGE if ratio > _LARGEST_RIDGE else ratio
+    return least if ridge < least else ridge
+
+
+@compiled
+def check_stability(model: Model, slack: float, norm: float, ridge: float) -> None:
+    """Stop the fit if nearly dependent columns are active with next to no ridge.
+
+    Rounding can then make their Gram matrix indefinite, and the factor meaningless.
+    """
+    if ridge < SAFE_RIDGE * min(norm, 1.0) and not slack > _NEARLY_DEPENDENT * norm:
+        model.state.overflow = model.state.unstable = True
 
 
 @compiled
@@ -41,7 +49,7 @@ def slab_prior(model: Model, slab: int, feature: int) -> tuple[float, Scalar]:
     """Return a coefficient's ridge and prior mean."""
     record = model.slabs[slab]
     ratio = model.state.noise / record.variance
-    ridge = ridge_of(ratio * model.precision[slab, feature])
+    ridge = ridge_of(ratio * model.precision[slab, feature], model.state.least_ridge)
     return ridge, record.mean * model.mean[slab, feature]
 
 
@@ -66,7 +74,8 @@ def tail_of(model: Model) -> tuple[float, float]:
     settings, state = model.settings, model.state
     power = settings.half * settings.n_observations
     if state.learn_noise:
-        return power + TINY, _LEAST_MISFIT * state.whitened_energy + TINY
+        share = _LEAST_MISFIT + settings.n_observations * state.least_ridge
+        return power + TINY, share * state.whitened_energy + TINY
     if settings.cauchy:
         return power + 0.5, state.noise / state.scale
     return 0.0, state.noise
@@ -121,9 +130,9 @@ def bound_changes(
     power, offset = tail_of(model)
     # -log(1 - x) <= x / (1 - x); the Gaussian metric is linear as it is.
     slope, bend = (half, 0.0) if power == 0 else (power, 1.0)
-    base = offset + bend * misfit
+    base, least = offset + bend * misfit, model.state.least_ridge
     for j in range(len(out)):
-        ridge = ridge_of(ratio * precision[j])
+        ridge = ridge_of(ratio * precision[j], least)
         inverse_pivot = 1 / pivot_of(slack[j], ridge)
         gain = gain_of(slack[j], overlap[j], mean_factor * means[j], inverse_pivot)
         left = base - bend * gain
@@ -171,8 +180,9 @@ def fill_odds(
     precision, means = model.precision[slab][first:], model.mean[slab][first:]
     prior_odds, common = model.odds[first:], common_odds(model, slab)
     slope, rounding = half / model.state.noise, 1e-11 * abs(reference)
+    least = model.state.least_ridge
     for j in range(len(out)):
-        ridge = ridge_of(ratio * precision[j])
+        ridge = ridge_of(ratio * precision[j], least)
         inverse_pivot = 1 / pivot_of(slack[j], ridge)
         gain = gain_of(slack[j], overlap[j], mean_factor * means[j], inverse_pivot)
         exponent = slope * gain - reference

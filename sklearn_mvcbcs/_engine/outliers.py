@@ -31,7 +31,7 @@ DRAW = 0.0
 @compiled
 def _median_square(model: Model, residual: Array) -> float:
     """Return a little more than the median, by bisection on a log scale."""
-    high = math.log(model.state.residual_energy + noise_floor(model))
+    high = math.log(energy(residual) + noise_floor(model))
     low = high - 64
     for _ in range(9):
         middle = (low + high) / 2
@@ -43,9 +43,11 @@ def _median_square(model: Model, residual: Array) -> float:
 
 
 @compiled
-def _centre_on_majority(model: Model, target: Target) -> None:
+def centre_on_majority(model: Model, target: Target) -> None:
     """Refit the intercept to the closer half of the rows, which no outlier drags."""
     residual, level = target.residual, target.level
+    if level[0] == 0:
+        return
     cut, total, weight = _median_square(model, residual), 0 * model.imaginary, TINY
     for i in range(len(residual)):
         share = level[i] * (square(residual[i]) < cut)
@@ -58,15 +60,13 @@ def _centre_on_majority(model: Model, target: Target) -> None:
 def suspect_outliers(model: Model, target: Target) -> None:
     """Set the noise from the median residual, so that wild rows stand out at once."""
     state, residual = model.state, target.residual
-    for _ in range(3 if target.level[0] > 0 else 0):
-        _centre_on_majority(model, target)
+    for _ in range(3):
+        centre_on_majority(model, target)
     median_of_unit_noise = 0.455 if model.settings.half < 1 else 0.693
     fitted_share = min(state.size / len(residual), 0.9)
     noise = _median_square(model, residual) / median_of_unit_noise / (1 - fitted_share)
-    if model.state.learn_noise:
-        state.noise = max(noise, noise_floor(model))
-    else:
-        state.noise = max(noise, state.noise)
+    floor = noise_floor(model) if state.learn_noise else state.noise
+    state.noise = max(noise, floor)
     state.outlier_rate = max(state.outlier_rate, 0.05)
     state.outlier_ratio = 2 * LEAST_RATIO
 
@@ -123,6 +123,9 @@ def _draw_shifts(work: Work, certainty: float) -> int:
         chance = 1 / (1 + bounded_exp(-exponent))
         outliers.probs[i] += chance / bound
         if luck < chance:
+            if certainty != DRAW:  # Take the whole excess off at once.
+                ratio = max(ratio, square(pull + precision * shift) / state.noise)
+                pivot = precision + 1 / ratio
             outliers.ratio[i] = ratio
             change = (shift / ratio - pull) / pivot
             change += math.sqrt(state.noise / pivot) * unit_noise(model)
@@ -175,9 +178,10 @@ def _measure_cleaned(work: Work, n_changed: int) -> None:
     level, total = inner(unit, cleaned), 0.0
     for i in range(len(cleaned)):
         total += square(cleaned[i] - level * unit[i])
-    state.energy = total
-    if energy(outliers.change[:n_changed]) > 1e4 * total:
-        # Subtracting so large a change would leave only its rounding error.
+    state.peak_energy, state.energy = max(state.peak_energy, state.energy), total
+    if state.peak_energy > 1e4 * total:
+        # Subtracting changes from sums so much larger would leave their rounding error.
+        state.peak_energy = total
         fill(work.target.correlations, 0.0)
         n_changed = len(cleaned)
         for i in range(n_changed):

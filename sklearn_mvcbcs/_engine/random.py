@@ -58,7 +58,7 @@ def gamma(state: Record, shape: float) -> float:
     mode, shrink = shape - 1 / 3, 1.0
     if shape < 1:
         mode, shrink = mode + 1, uniform(state) ** (1 / shape)
-    while True:
+    while mode > 0:
         x = normal(state)
         root = 1 + x / math.sqrt(9 * mode)
         if root > 0:
@@ -66,6 +66,7 @@ def gamma(state: Record, shape: float) -> float:
             bound = 0.5 * x * x + mode * (1 - cube + math.log(cube))
             if math.log(uniform(state)) < bound:
                 return mode * cube * shrink
+    return math.nan
 
 
 @compiled

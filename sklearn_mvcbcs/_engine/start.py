@@ -4,6 +4,7 @@ import math
 
 from .compiler import compiled
 from .configuration import solve
+from .exchange import exchange
 from .factor import add, drop
 from .hyperparameters import (
     apply_given,
@@ -28,6 +29,7 @@ _FEW_FEATURES = 64  # With no more than this, the spectrum is cheaper than a dou
 _MAX_SEARCHES = 14
 _MAX_PUSHES = 3
 _PAIR_RIDGE = 1e-4
+_MAX_EXCHANGES = 4
 _MAX_SETTLING_STEPS = 40
 
 
@@ -45,6 +47,8 @@ def settle(work: Work, certainty: float, least_steps: int) -> float:
     for step in range(_MAX_SETTLING_STEPS):
         before = state.noise
         score = solve(work)[0]
+        if state.overflow:
+            break
         copy(config.mean[: state.size], config.coef)
         find_residual(work)
         if step == 0:
@@ -80,6 +84,10 @@ def search_and_settle(work: Work) -> None:
             # A guessed slab shrinks the fit, most of all at rows of high leverage.
             settle(work, KEEP, 0)
         settle(work, 0.5, 1)
+        for _ in range(_MAX_EXCHANGES):
+            if state.overflow or not (state.n_outliers and exchange(work)):
+                break
+            settle(work, 0.5, 1)
         misfit = whitened_residual_energy(work, state.background)
         if state.overflow:
             break
@@ -212,7 +220,7 @@ def add_hidden_pairs(work: Work) -> None:
             return
         _pair_gains(work, gains)
         first, before = largest(gains), solve(work)[0]
-        if gains[first] < 12 * state.noise:
+        if not gains[first] > 12 * state.noise:
             return
         add(work, first, 0)
         add(work, first + 1, 0)

@@ -80,9 +80,9 @@ def _add_moments(work: Work, slab: int, chances: Array) -> None:
     ratio, mean_factor = noise / record.variance, record.mean
     precision = model.precision[slab]
     means = model.mean[slab]
-    in_slab = 1.0 * (slab >= 0)
+    in_slab, least = 1.0 * (slab >= 0), model.state.least_ridge
     for j in range(len(chances)):
-        ridge = ridge_of(ratio * precision[j])
+        ridge = ridge_of(ratio * precision[j], least)
         # A coefficient is its background part plus ``damping`` times its slab part.
         background = level * spread[j]
         damping = 1 - background * slack[j]

@@ -19,7 +19,8 @@ def noise_floor(model: Model) -> float:
     """Return the least noise variance that the arithmetic can resolve."""
     settings, state = model.settings, model.state
     background = min(settings.background_var / state.unit / state.unit, 1 / TINY)
-    return settings.noise_floor * state.energy + _LEAST_NOISE_SHARE * background + TINY
+    share = max(settings.noise_floor, state.least_ridge)
+    return share * state.energy + _LEAST_NOISE_SHARE * background + TINY
 
 
 @compiled
@@ -85,7 +86,7 @@ def find_residual(work: Work) -> None:
         subtract_rows(target.rotated_residual, work.spectrum.columns, features, coef)
     if len(target.residual):
         copy(target.cleaned, target.residual)
-        subtract_fit(work)
+        subtract_fit(work, 0, state.size)
         remove_level(target)
         state.residual_energy = energy(target.residual)
         account(plain, (state.size + 50.0) * len(target.residual))

@@ -163,6 +163,6 @@ def search(work: Work, patience: float) -> tuple[int, int]:
         if level[0].score > nodes[best].score:
             best = end
         first, end = end, end + width
-        if level[0].score <= nodes[best].score - patience:
+        if not nodes[best].score - level[0].score < patience:
             break
     return best, end

@@ -1,0 +1,80 @@
+"""Wild measurements as people have them, and clean rows that only look wild."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from scipy.linalg import toeplitz
+
+from sklearn_mvcbcs import (
+    MvCBayesianPursuit,
+    bayesian_pursuit,
+)
+
+
+@pytest.mark.parametrize("n_rows", [100, 2000])
+@pytest.mark.parametrize("share", [0.2, 0.3])
+@pytest.mark.parametrize("shift", [-999, 20])
+def test_outliers_on_one_side(rng, n_rows, share, shift):
+    X, wild = rng.normal(size=(n_rows, 20)), np.arange(n_rows) < share * n_rows
+    y = 3 * X[:, 0] - 2 * X[:, 1] + 0.3 * rng.normal(size=n_rows) + shift * wild
+    model = MvCBayesianPursuit().fit(X, y)
+    assert (model.outlier_probs_[wild] > 0.9).all()
+    assert_allclose([*model.coef_[:2], model.intercept_], [3, -2, 0], atol=0.2)
+
+
+@pytest.mark.parametrize("n_wild", [7, 30])
+def test_a_sensor_that_fails_at_the_end_of_a_series(rng, n_wild):
+    X = np.c_[rng.normal(size=(300, 20)), np.arange(300)]
+    y = 3 * X[:, 0] - 2 * X[:, 1] + 0.3 * rng.normal(size=300)
+    model = MvCBayesianPursuit().fit(X, np.r_[y[:-n_wild], [-999] * n_wild])
+    assert model.score(X, y) > 0.98
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rows_of_high_leverage_are_not_outliers(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(100, 10))
+    X[:, 0] = np.exp(5 * X[:, 0])
+    y = X[:, 0] + X[:, 1] + 0.1 * rng.normal(size=100)
+    assert MvCBayesianPursuit().fit(X, y).outlier_probs_.sum() < 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("wild", [10, 25, 999])
+def test_outliers_among_rare_features(seed, wild):
+    rng = np.random.default_rng(seed)
+    X = rng.random((300, 20)) < 0.1
+    y = 2 * X[:, 0] + X[:, 1] + 0.1 * rng.normal(size=300)
+    y[:15] = wild
+    assert_allclose(MvCBayesianPursuit().fit(X, y).coef_[:3], [2, 1, 0], atol=0.1)
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_a_rare_feature_does_not_take_half_of_a_wild_value(seed, container):
+    rng = np.random.default_rng(seed)
+    X, w = 1.0 * (rng.random((80, 150)) < 0.1), np.r_[2, -2, 3, 1, np.zeros(146)]
+    y = X @ w + 0.1 * rng.normal(size=80)
+    y[0] = -999
+    coef = MvCBayesianPursuit().fit(container(X), y).coef_
+    assert_allclose(coef, w, atol=0.5)
+
+
+@pytest.mark.parametrize("fill", [1e16, 1e20, 9.97e36])
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_fill_values(rng, fill, fit_intercept):
+    X = rng.normal(size=(200, 20))
+    y = 3 * X[:, 0] - 2 * X[:, 7] + 0.05 * rng.normal(size=200)
+    model = MvCBayesianPursuit(fit_intercept=fit_intercept)
+    model.fit(X, np.r_[[fill] * 3, y[3:]])
+    assert np.flatnonzero(model.outlier_probs_ > 0.5).tolist() == [0, 1, 2]
+    assert model.score(X, y) > 0.999
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_crowded_spikes_under_a_narrow_blur_are_not_outliers(seed):
+    rng = np.random.default_rng(seed)
+    Phi = toeplitz(np.exp(-0.5 * (np.arange(80) / 0.8) ** 2))
+    w = rng.normal(size=80) * (rng.random(80) < 0.2)
+    assert_allclose(bayesian_pursuit(Phi, Phi @ w).coef, w, atol=0.05)
