@@ -6,12 +6,22 @@ import matplotlib.pyplot as plt
 import numpy as np
 from tqdm import tqdm
 
+from sklearn_mvcbcs import MvCBayesianPursuit
+
 from .harness import race
-from .methods import pick
+from .methods import coef_of, pick
 from .problems import Problem, generator
 
 N = 200
 METHODS = pick("MvC", "LassoCV", "OMP-CV")
+NOTABLE_LOSS = 0.3  # dB
+
+
+def remedies(problem):
+    return {
+        "MvC, lambda1 given": coef_of(MvCBayesianPursuit, lambda1=problem.L / N),
+        "MvC, 1000 sweeps": coef_of(MvCBayesianPursuit, n_sweeps=1000),
+    }
 
 
 def main(run):
@@ -23,16 +33,12 @@ def main(run):
         list(product(enumerate(loads), enumerate(shares))), "phase"
     ):
         problem = Problem(round(share * N), N, round(load * share * N), 30)
-        errors[:, i, j] = list(
-            race(METHODS, (problem.draw(rng) for _ in range(run.pick(3, 20))))[
-                0
-            ].values()
-        )
-        if errors[0, i, j] > errors[1:, i, j].min():
-            levels = {
-                name: f"{error:.1f}"
-                for name, error in zip(METHODS, errors[:, i, j], strict=True)
-            }
+        drawn = [problem.draw(rng) for _ in range(run.pick(3, 20))]
+        found = race(METHODS, drawn)[0]
+        errors[:, i, j] = list(found.values())
+        if found["MvC"] > min(found.values()) + NOTABLE_LOSS:
+            found |= race(remedies(problem), drawn)[0]
+            levels = {name: f"{error:.1f}" for name, error in found.items()}
             lost.append({"M": problem.M, "L": problem.L} | levels)
     figure, axes = plt.subplots(
         1, 3, figsize=(11, 3.6), sharey=True, layout="constrained"

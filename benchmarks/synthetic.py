@@ -10,7 +10,7 @@ from .peers import PEERS
 from .problems import PROBLEMS, VARIANTS, draws
 
 OURS = "MvC", "FBMP", "search alone"
-# The fastest peer that comes near the best peer's accuracy.
+# A fast peer that suits each problem.
 RIVALS = {
     "paper": "OMP-CV",
     "offset": "OMP-CV",
