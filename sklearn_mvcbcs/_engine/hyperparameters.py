@@ -122,7 +122,8 @@ def split_slabs(model: Model, config: Configuration) -> None:
                 rank += config.mean[i].real < config.mean[k].real
             else:
                 rank += square(config.mean[i]) < square(config.mean[k])
-        config.slabs[k] = rank * len(model.slabs) // size
+        # Fused multiply-adds can round a modulus to less than itself.
+        config.slabs[k] = min(rank, size - 1) * len(model.slabs) // size
 
 
 @compiled
