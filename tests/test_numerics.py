@@ -67,3 +67,10 @@ def test_noiseless_deconvolution(Estimator, rng, n_sweeps, width, noise):
 def test_features_stay_included_however_poor_the_fit(X, y):
     model = FBMPRegressor(noise_var=1e-30, always_include=[1, 2]).fit(X[:, 1:5], y)
     assert model.posterior_configs_[:, [1, 2]].all()
+
+
+@pytest.mark.parametrize("unit", [1e-170, 1e140])
+def test_configurations_do_not_depend_on_extreme_units(Estimator, X, y, unit):
+    plain, scaled = Estimator().fit(X, y), Estimator().fit(X, unit * y)
+    assert_allclose(scaled.posterior_probs_, plain.posterior_probs_, atol=1e-6)
+    assert_allclose(scaled.map_coef_ / unit, plain.map_coef_, atol=1e-6)

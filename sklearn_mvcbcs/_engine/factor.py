@@ -141,7 +141,8 @@ def as_candidate(work: Work, feature: int) -> tuple[float, Scalar]:
     place = factor.position[feature]
     mean, variance = marginal(factor, model.state.size, place)
     ridge, prior_mean = slab_prior(model, work.config.slabs[place], feature)
-    return 1 / variance - ridge, mean / variance - prior_mean * ridge
+    precision = 1 / variance  # To divide a complex number by zero would raise.
+    return precision - ridge, mean * precision - prior_mean * ridge
 
 
 @compiled

@@ -127,7 +127,7 @@ def _draw_shifts(work: Work, certainty: float) -> int:
                 ratio = max(ratio, square(pull + precision * shift) / state.noise)
                 pivot = precision + 1 / ratio
             outliers.ratio[i] = ratio
-            change = (shift / ratio - pull) / pivot
+            change = (shift * (1 / ratio) - pull) * (1 / pivot)
             change += math.sqrt(state.noise / pivot) * unit_noise(model)
             cleaned[i] += change
         elif was_wild:

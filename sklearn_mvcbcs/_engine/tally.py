@@ -41,7 +41,7 @@ def add_to_summary(model: Model, summary: Record, slabs: Array, share: float) ->
         average.count += share
         step, surprise = share / average.count, current.mean - average.mean
         average.mean += step * surprise
-        average.scatter += share * (1 - step) * square(surprise)
+        average.scatter += square(surprise * math.sqrt(share * (1 - step)))
 
 
 @compiled
