@@ -7,7 +7,7 @@ import numpy as np
 from sklearn_mvcbcs import MvCBayesianPursuit, bayesian_pursuit
 
 from . import reference
-from .harness import decibels, race
+from .harness import decibels
 from .methods import coef_of, pick
 from .problems import PAPER, PROBLEMS, draws, generator
 
@@ -37,6 +37,11 @@ def calibration(run):
         }
 
 
+def mean_and_median(truths, estimates):
+    median = np.median(list(map(decibels, truths, estimates)))
+    return f"{decibels(truths, estimates):.2f} ({median:.1f})"
+
+
 def options(run):
     count, rng = run.pick(10, 200), generator("options", run.seed)
     methods = pick("MvC", "LassoCV") | {
@@ -49,14 +54,12 @@ def options(run):
     problems["Cauchy noise"] = replace(PAPER, snr_db=25, cauchy_noise=True)
     for name, problem in problems.items():
         drawn = [problem.draw(rng) for _ in range(count)]
-        errors = {
-            "Oracle": decibels(
-                [d.w for d in drawn], [reference.oracle(d) for d in drawn]
-            )
-        }
-        errors |= race(methods, drawn)[0]
+        estimates = {"Oracle": [reference.oracle(draw) for draw in drawn]}
+        for label, method in methods.items():
+            estimates[label] = [method(draw.Phi, draw.g) for draw in drawn]
+        truths = [draw.w for draw in drawn]
         yield {"Problem": name} | {
-            method: f"{error:.2f}" for method, error in errors.items()
+            label: mean_and_median(truths, found) for label, found in estimates.items()
         }
 
 

@@ -16,7 +16,13 @@ default_role = "py:obj"
 html_theme = "furo"
 
 autodoc_typehints = "none"
-autodoc_default_options = {"members": True, "inherited-members": "BaseEstimator,tuple"}
+autodoc_default_options = {
+    "members": True,
+    "inherited-members": "tuple",
+    # scikit-learn documents these, with links that only its own manual resolves.
+    "exclude-members": "score, get_params, set_params, get_metadata_routing, "
+    "set_fit_request, set_predict_request, set_score_request",
+}
 numpydoc_show_class_members = False
 
 sphinx_gallery_conf = {

@@ -66,7 +66,7 @@ _PARAMETERS_AND_ATTRIBUTES = """Parameters
         The whole result, with intervals, draws, credible sets and a summary table.
     n_features_in_ : int
         The number of features seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if X had them."""
 
 
