@@ -79,6 +79,10 @@ def experiment(run, name, settings, others=None):
     )
 
 
+def vary(base, snrs, name, values):
+    return [base | {"snr_db": snr, name: value} for snr in snrs for value in values]
+
+
 def average(frame, by):
     means = frame.groupby(by, sort=False)[
         ["MMSE", "MAP", "taps", "vectors", "SpR"]
@@ -105,23 +109,9 @@ def main(run):
     counts = range(90, 121, run.pick(10, 1))
     alphas = np.linspace(1, 2, run.pick(3, 11)).round(1)
     first = experiment(
-        run,
-        "experiment 1",
-        [
-            FIRST | {"snr_db": snr, "n_measurements": M}
-            for snr in (10, 15)
-            for M in counts
-        ],
+        run, "experiment 1", vary(FIRST, (10, 15), "n_measurements", counts)
     )
-    second = experiment(
-        run,
-        "experiment 2",
-        [
-            SECOND | {"snr_db": snr, "alpha": alpha}
-            for snr in (8, 10)
-            for alpha in alphas
-        ],
-    )
+    second = experiment(run, "experiment 2", vary(SECOND, (8, 10), "alpha", alphas))
     for number, y in enumerate(("MMSE", "taps", "vectors", "SpR"), 1):
         draw(run, number, first, "n_measurements", y)
     for number, y in enumerate(("MMSE", "SpR"), 5):

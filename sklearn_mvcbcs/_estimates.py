@@ -44,7 +44,10 @@ class Estimates:
         self._offsets = measurements.offsets[chunk.targets]
         self._source = measurements.source
         self._given, self._parameters = prior.given, parameters
-        self.n_targets = len(self._units)
+
+    @property
+    def n_targets(self) -> int:
+        return len(self._units)
 
     @property
     def summaries(self) -> Array:
@@ -54,7 +57,7 @@ class Estimates:
     def only(self, index: int) -> "Estimates":
         """Return the estimates of one target."""
         single, part = copy(self), slice(index, index + 1)
-        single._chunk, single.n_targets = self._chunk.only(index), 1
+        single._chunk = self._chunk.only(index)
         single._units, single._offsets = self._units[part], self._offsets[part]
         return single
 

@@ -80,14 +80,14 @@ class _Job:
         if self.design.n_rows:
             correlations = self.design.correlate(values)
         targets = Targets(values, correlations, units, energies, counts.copy())
-        run = _Run(self, self.prior)
-        chunk = run.fit(part, targets)
+        run = _Run(self)
+        chunk = run.fit(part, targets, self.prior)
         probs = chunk.results.outlier_probs
         ones = np.ones(len(units)), np.ones(self.design.n_features)
         if self.robust and withdraw_misfit(
             self.design, targets, probs, lambda: chunk.coef(*ones)
         ):
-            chunk = run.fit(part, targets)
+            chunk = run.fit(part, targets, self.prior)
         if self.prior.settings.learn_background:
             self._select_without_background(run, chunk, targets)
         return chunk
@@ -96,9 +96,9 @@ class _Job:
         self, run: "_Run", chunk: Chunk, targets: Targets
     ) -> None:
         for index in hidden_by_background(chunk):
-            run.prior = self.prior.without_background()
-            alone = slice(index, index + 1)
-            chunk.sparse_fits[index] = sparse = run.fit(alone, _some(targets, alone))
+            alone, prior = slice(index, index + 1), self.prior.without_background()
+            sparse = run.fit(alone, _some(targets, alone), prior)
+            chunk.sparse_fits[index] = sparse
             chunk.results.inclusion[index] = sparse.results.inclusion[0]
             errors = chunk.results.summaries["mc_error"]
             errors[index] = sparse.results.summaries["mc_error"][0]
@@ -109,9 +109,9 @@ class _Run:
 
     work: layout.Work
 
-    def __init__(self, job: _Job, prior: Prior) -> None:
-        self.job, self.design, self.prior = job, job.design, prior
-        self.capacity = _workspace.first_capacity(self.design, self.prior)
+    def __init__(self, job: _Job) -> None:
+        self.job, self.design = job, job.design
+        self.capacity = _workspace.first_capacity(self.design, job.prior)
         self.plain = self._matrix(self.design.columns, whitened=False)
 
     def __call__(self, request: int, first: int, end: int) -> None:
@@ -143,9 +143,9 @@ class _Run:
             return made
         return made._replace(cache=shared, slot=np.arange(len(shared)))
 
-    def fit(self, part: slice, targets: Targets) -> Chunk:
+    def fit(self, part: slice, targets: Targets, prior: Prior) -> Chunk:
         """Call the engine until it has finished, each time with what it lacked."""
-        job, design, prior = self.job, self.design, self.prior
+        job, design = self.job, self.design
         settings, n_targets = prior.settings, len(targets.units)
         results = _workspace.make_results(
             design, prior, n_targets, targets.counts.shape[1]

@@ -21,7 +21,11 @@ class SparseDesign(OperatorDesign):
         matrix = sparse.csr_array(matrix, dtype=dtype, copy=True)
         matrix.sum_duplicates()
         super().__init__(matrix, weights, centre, dtype, excluded)
-        self._by_column, self._weights = matrix.tocsc(), weights
+        self._weights = weights
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self._matrix.tocsc()
 
     @cached_property
     def _adjoint(self) -> Any:

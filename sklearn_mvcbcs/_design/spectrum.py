@@ -10,7 +10,7 @@ _RANK_CUT = 1e-12  # Eigenvalues below this share of the largest are rounding.
 
 
 def _decompose(square: Array) -> tuple[Array, Array]:
-    return eigh(square, driver="evd", overwrite_a=True, check_finite=False)
+    return eigh(square, driver="evd", check_finite=False)
 
 
 def find_spectrum(design: Design, spread: Array, with_directions: bool) -> Spectrum:
@@ -20,7 +20,7 @@ def find_spectrum(design: Design, spread: Array, with_directions: bool) -> Spect
         columns = design.as_columns()
         values, vectors = _decompose(columns.T @ columns.conj())
     else:
-        values, vectors = _decompose(design.gram().copy())
+        values, vectors = _decompose(design.gram())
     keep = values > _RANK_CUT * values[-1]
     values, vectors = values[keep], vectors[:, keep]
     directions = np.empty((0, len(values)), design.dtype)
