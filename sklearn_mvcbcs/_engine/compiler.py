@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
-from .linking import LinkOnlyCompiler
+from .linking import EntryCompiler, InnerCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,7 +19,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"contract", "reassoc", "nsz"},
     "no_cfunc_wrapper": True,
 }
-_INNER_OPTIONS = _OPTIONS | {"pipeline_class": LinkOnlyCompiler}
+_INNER_OPTIONS = _OPTIONS | {"pipeline_class": InnerCompiler}
 
 # Callers leave out the first argument, which numba's annotations do not know.
 intrinsic: Any = numba.extending.intrinsic
@@ -49,7 +49,7 @@ def entry_point(function: Function) -> Function:
     # numba's cache notices neither a changed callee nor bounds checking, so the
     # name that it files the code under has to.
     function.__qualname__ += f"_{_DIGEST}"
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=EntryCompiler, **_OPTIONS)(function)
     with suppress(RuntimeError):  # No folder is writable: compile in each process.
         dispatcher.enable_caching()
     return cast(Function, dispatcher)

@@ -1,21 +1,49 @@
-"""Optimising the engine once, and not once for each level of its call tree.
+"""Linking and optimising the engine once, not once for each level of its call tree.
 
 numba optimises every function and makes machine code of it, together with all that
-it calls, even if Python never calls it. That took two thirds of the first fit's time.
-This pipeline leaves a function as LLVM code for the entry point to finish.
+it calls, even if Python never calls it. That is most of a first fit's time. These
+pipelines leave a function as LLVM code, for the entry point to finish.
 
-The methods overridden are private to numba. Were they renamed, numba's own would
-run, and compiling would only be slower.
+The methods overridden here are private to numba.
 """
 
+import gc
 from typing import Any
 
 from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
+# For array expressions, closures, literals and the like, which the engine does without.
+_NEEDLESS_PASSES = {
+    "DeadBranchPrune",
+    "DumpParforDiagnostics",
+    "FindLiterallyCalls",
+    "GenericRewrites",
+    "InlineClosureLikes",
+    "InlineInlinables",
+    "InlineOverloads",
+    "LiteralPropagationSubPipelinePass",
+    "LiteralUnroll",
+    "MakeFunctionToJitFunction",
+    "NopythonRewrites",
+    "RewriteSemanticConstants",
+    "WithLifting",
+}
 
-class _LinkOnlyLibrary(JITCodeLibrary):
+
+class _Library(JITCodeLibrary):
+    """Notes all that a function needs, directly or not, with callees first."""
+
+    def __init__(self, codegen: Any, name: str) -> None:
+        super().__init__(codegen, name)
+        self.needs: dict[Any, None] = {}
+
+    def add_linking_library(self, library: Any) -> None:
+        self.needs |= getattr(library, "needs", {}) | {library: None}
+
+
+class _InnerLibrary(_Library):
     def _optimize_final_module(self) -> None:
         pass
 
@@ -29,10 +57,41 @@ class _LinkOnlyLibrary(JITCodeLibrary):
         super()._finalize_final_module()
 
 
-class LinkOnlyCompiler(Compiler):
+class _EntryLibrary(_Library):
+    def finalize(self) -> None:
+        # The linker takes only what is called for already, so callers go first.
+        for library in reversed(self.needs):
+            JITCodeLibrary.add_linking_library(self, library)
+        super().finalize()
+
+
+class InnerCompiler(Compiler):
     """The pipeline for functions that only compiled code calls."""
 
+    library_type: type[_Library] = _InnerLibrary
+
     def define_pipelines(self) -> Any:
-        codegen = self.state.targetctx.codegen()
-        self.state.library = _LinkOnlyLibrary(codegen, self.state.func_id.func_qualname)
-        return super().define_pipelines()
+        codegen, name = self.state.targetctx.codegen(), self.state.func_id.func_qualname
+        self.state.library = self.library_type(codegen, name)
+        self.state.library.enable_object_caching()
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes[:] = [
+            step for step in pipeline.passes if step[0].__name__ not in _NEEDLESS_PASSES
+        ]
+        return [pipeline]
+
+
+class EntryCompiler(InnerCompiler):
+    """The pipeline for functions that Python calls."""
+
+    library_type = _EntryLibrary
+
+    def compile_extra(self, function: Any) -> Any:
+        # Compiling makes millions of objects, which the collector would keep visiting.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
