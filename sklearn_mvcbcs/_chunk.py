@@ -22,7 +22,7 @@ class Chunk(NamedTuple):
     results: Results
     components: Array
     entries: Array
-    pulls: Array
+    pulls: Array  # A row for each component that has a background.
     spectrum: Whitening
     gram_features: Array  # The features that ``gram`` covers, in order.
     gram: Array
@@ -42,7 +42,8 @@ class Chunk(NamedTuple):
         start = components["first"][0]
         entries = self.entries[start : start + components["length"].sum()]
         results.summaries["first"], components["first"] = 0, components["first"] - start
-        pulls = self.pulls[first : first + length]
+        skipped = np.count_nonzero(self.components["background"][:first])
+        pulls = self.pulls[skipped:][: np.count_nonzero(components["background"])]
         own = {0: self.sparse_fits[index]} if index in self.sparse_fits else {}
         return self._replace(
             results=results,

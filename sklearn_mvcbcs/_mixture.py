@@ -29,7 +29,11 @@ class Mixture:
 
     def __init__(self, chunk: Chunk) -> None:
         self._chunk, self._all, self._entries = chunk, chunk.components, chunk.entries
-        self._pulls, self._sampled = chunk.pulls, chunk.sampled
+        self._sampled = chunk.sampled
+        self._pulls = np.zeros(
+            (len(self._all), chunk.pulls.shape[1]), chunk.pulls.dtype
+        )
+        self._pulls[self._all["background"] > 0] = chunk.pulls
         # A sampler's last component is the mode, which has no weight.
         self.components = self._all[:-1] if self._sampled else self._all
         self.weights = self.components["weight"] / self.components["weight"].sum()

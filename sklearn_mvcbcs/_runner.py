@@ -123,9 +123,8 @@ class _Run:
             features = work.plain.wanted[part]
             work.plain.cache[work.plain.slot[features]] = design.gram_rows(features)
         elif request == matrix.SUBTRACT_FIT:
-            coef = np.zeros((1, design.n_features), design.dtype)
-            coef[0, work.config.features[part]] = work.config.coef[part]
-            work.target.residual[:] -= design.apply(coef)[0]
+            features, coef = work.config.features[part], work.config.coef[part]
+            work.target.residual[:] -= design.combine(features, coef)
         elif request == matrix.CORRELATE_CHANGE:
             change = np.zeros((1, design.n_rows), design.dtype)
             change[0, work.outliers.changed[part]] = work.outliers.change[part]
@@ -205,7 +204,7 @@ class _Run:
             )
             for place in (slots < 0).nonzero()[0]:
                 gram[place] = self.design.gram_rows(features[place, None])[0, features]
-        pulls = store.pulls[: len(components)].copy()
+        pulls = store.pulls[components["background"].nonzero()]
         kept = Whitening(spectrum.values, spectrum.spread, spectrum.columns)
         return Chunk(
             part, results, components, entries, pulls, kept, features, gram, {}

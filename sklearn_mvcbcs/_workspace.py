@@ -207,8 +207,6 @@ def resize_store(design: Design, store: Store, growth: int, rank: int) -> Store:
     )
     larger.components[: used["n_components"]] = store.components[: used["n_components"]]
     larger.entries[: used["n_entries"]] = store.entries[: used["n_entries"]]
-    same_rank = rank == store.pulls.shape[1]
-    larger.pulls[: used["n_components"]] = (
-        store.pulls[: used["n_components"]] if same_rank else 0
-    )
+    if rank == store.pulls.shape[1]:
+        larger.pulls[: used["n_components"]] = store.pulls[: used["n_components"]]
     return larger._replace(state=used)

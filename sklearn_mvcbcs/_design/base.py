@@ -57,6 +57,12 @@ class Design(ABC):
     def correlate(self, vectors: Array) -> Array:
         """Return ``Phi' @ vector`` for each row of ``vectors``."""
 
+    def combine(self, features: Array, coef: Array) -> Array:
+        """Return ``Phi[:, features] @ coef``."""
+        full = np.zeros((1, self.n_features), self.dtype)
+        full[0, features] = coef
+        return self.apply(full)[0]
+
     def take(self, features: Array) -> Array:
         """Return some columns, as rows."""
         selection = np.zeros((len(features), self.n_features), self.dtype)

@@ -6,10 +6,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._engine.compressed import add_lines
 from .._engine.layout import Array
 from .operator import OperatorDesign
 
-_FEW_ENTRIES = 30_000  # To read this many takes no longer than to pick some rows.
+
+def _sum_lines(matrix: Any, lines: Array, weights: Array, length: int) -> Array:
+    """Sum weighted rows of a CSR matrix, or columns of a CSC one."""
+    total = np.zeros(length, matrix.dtype)
+    add_lines(matrix.indptr, matrix.indices, matrix.data, lines, weights, total)
+    return total
 
 
 class SparseDesign(OperatorDesign):
@@ -50,15 +56,21 @@ class SparseDesign(OperatorDesign):
         means, live, norms, _ = self.scaling
         column, source = live[feature], self._by_column
         entries = slice(*source.indptr[column : column + 2])
-        rows = source.indices[entries]
+        rows = source.indices[entries].astype(np.intp)
         if 2 * len(rows) > self.n_rows:  # A large mean has to come off first.
             return super().gram_rows(np.array([feature]))[0]
         weighted = (source.data[entries] / norms[feature]).conj() * self._weights[rows]
-        products = self._matrix[rows].T @ weighted - weighted.sum() * means
-        return products[live] / norms
+        products = _sum_lines(self._matrix, rows, weighted, len(means))
+        return (products - weighted.sum() * means)[live] / norms
+
+    def combine(self, features: Array, coef: Array) -> Array:
+        """Return ``Phi[:, features] @ coef``, reading only those columns."""
+        _, live, norms, _ = self.scaling
+        raw = _sum_lines(
+            self._by_column, live[features], coef / norms[features], self.n_rows
+        )
+        return self._centred((raw * self.roots)[None])[0]
 
     def gram_rows(self, features: Array) -> Array:
         """Return some rows of ``Phi' @ Phi``, reading only the rows that they touch."""
-        if self._matrix.nnz < _FEW_ENTRIES:
-            return super().gram_rows(features)
         return np.array([self._gram_row(feature) for feature in features])

@@ -49,7 +49,9 @@ def entry_point(function: Function) -> Function:
     # numba's cache notices neither a changed callee nor bounds checking, so the
     # name that it files the code under has to.
     function.__qualname__ += f"_{_DIGEST}"
-    dispatcher = numba.njit(nogil=True, pipeline_class=EntryCompiler, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=EntryCompiler, **_OPTIONS)(
+        function
+    )
     with suppress(RuntimeError):  # No folder is writable: compile in each process.
         dispatcher.enable_caching()
     return cast(Function, dispatcher)

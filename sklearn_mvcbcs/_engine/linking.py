@@ -39,6 +39,17 @@ class _Library(JITCodeLibrary):
         super().__init__(codegen, name)
         self.needs: dict[Any, None] = {}
 
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            # LLVM would use half of an Intel processor's widest registers.
+            set.add(function.attributes, '"prefer-vector-width"="512"')
+            for block in function.blocks:
+                for instruction in block.instructions:
+                    # Free to reorder a division, LLVM moves it into the loop below.
+                    if instruction.opname == "fdiv":
+                        instruction.flags.clear()
+        super().add_ir_module(module)
+
     def add_linking_library(self, library: Any) -> None:
         self.needs |= getattr(library, "needs", {}) | {library: None}
 

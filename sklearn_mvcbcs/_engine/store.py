@@ -6,7 +6,7 @@ from .compiler import compiled
 from .layout import Model, Record, Store, Work
 from .metric import slab_prior, tail_of
 from .target import noise_floor
-from .vectors import copy, fill, inner, subtract_rows
+from .vectors import copy, inner, subtract_rows
 
 
 @compiled
@@ -49,14 +49,12 @@ def store_component(work: Work, weight: float, misfit: float) -> Record:
         entry.feature, entry.slab = config.features[k], config.slabs[k]
         entry.ridge = slab_prior(model, config.slabs[k], config.features[k])[0]
         entry.mean = config.mean[k]
-    pull = store.pulls[state.n_components]
     if background > 0:
+        pull = store.pulls[state.n_components]
         copy(target.rotated, pull)
         subtract_rows(pull, spectrum.columns, config.features[:size], config.mean)
         for k in range(len(pull)):
             pull[k] *= background / (1 + background * spectrum.values[k])
-    else:
-        fill(pull, 0.0)
     state.n_components += 1
     state.n_entries += size
     return component
