@@ -83,7 +83,7 @@ def test_learned_hyperparameters_equal_quadrature():
             fit = law.log_likelihood + Q / 2 - 6 * np.log(Q) + gammaln(6)
             prior = -0.5 * np.log(ratio) - hyperparameters.SLAB_SCALE / ratio
             configs.append(config)
-            scores.append(fit + prior + betaln(1 + size, rate_prior + 4 - size))
+            scores.append(fit + prior + betaln(0.5 + size, rate_prior + 4 - size))
             laws.append(law._replace(scale=Q / 12, dof=12))
     assert_close(bayesian_pursuit(Phi, g, **LONG), naive.Exact(configs, scores, laws))
 

@@ -5,6 +5,7 @@ import math
 from .compiler import compiled, entry_point
 from .configuration import solve
 from .factor import rebuild
+from .hardness import looks_hard
 from .hyperparameters import guess_hyperparameters
 from .layout import (
     FINISHED,
@@ -23,7 +24,6 @@ from .sampler import sample, score_samples
 from .start import (
     PATIENCE,
     add_hidden_pairs,
-    looks_hard,
     search_and_settle,
     settle,
     try_message_passing,
@@ -37,18 +37,22 @@ from .vectors import copy, energy, fill, inner
 # A configuration is significant within this much log probability of the best.
 SIGNIFICANCE = 12.0
 _OUTLIER_PASSES = 16
+_MAX_STARTS = 3
+_MIDDLING_SHARE = 0.2
 
 
 @compiled
-def _begin(work: Work, targets: Targets, index: int, least_ridge: float) -> None:
-    """Forget the last target, so that each is fitted as it would be alone."""
+def _begin(work: Work, targets: Targets, index: int) -> None:
+    """Forget all that was found, so that each target is fitted as it would be alone."""
     model, target, outliers = work.model, work.target, work.outliers
     state = model.state
     state.unit, state.energy = targets.units[index], targets.energies[index]
-    state.random, state.sweep, state.size = scramble(model.settings.seed), 0, 0
+    state.sweep = state.size = 0
     state.background, state.background_quantile, state.whitened_for = 0.0, -0.01, -1.0
-    state.outlier_rate = state.outlier_penalty = state.outlier_dof = 0.0
-    state.n_outliers, state.peak_energy, state.least_ridge = 0, 0.0, least_ridge
+    state.outlier_rate = state.outlier_penalty = state.outlier_dof = state.middling = (
+        0.0
+    )
+    state.n_outliers, state.peak_energy = 0, 0.0
     state.overflow = state.unstable = False
     state.learn_noise = model.settings.learn_noise
     state.whitening = model.settings.background_var > 0
@@ -99,31 +103,46 @@ def _search_alone(work: Work, results: Results, index: int) -> int:
 @compiled
 def _take_hard_path(work: Work) -> None:
     """Try another start and, unless that explains the target, allow a background."""
-    model, hard = work.model, True
+    model, state, hard = work.model, work.model.state, True
     rotate(work)
     if len(work.spectrum.values) < len(model.odds) and try_message_passing(work):
         rebuild(work)
         hard = looks_hard(work)
-    model.state.hard = hard
-    model.state.whitening = hard and model.settings.learn_background
+    state.hard, state.whitening = hard, hard and model.settings.learn_background
+    # Between a background and the clear coefficients lie others, which few rows hide.
+    unseen = max(1 - model.settings.n_observations / len(model.odds), 0.0)
+    n_clear = state.size - len(model.forced)
+    state.middling = _MIDDLING_SHARE * unseen * n_clear * state.whitening
     whiten(work)
     rebuild(work)
 
 
 @compiled
-def _search_and_sample(work: Work, results: Results, index: int) -> int:
+def _search_and_sample(
+    work: Work, targets: Targets, results: Results, index: int
+) -> int:
     """Fit a target by sampling, from the best start that can be found."""
     settings, state = work.model.settings, work.model.state
     if not has_room(work.store, settings.max_stored + 1, len(work.config.features)):
         return NEEDS_STORAGE
-    search_and_settle(work)
-    if state.overflow:
-        return NEEDS_CAPACITY
-    rebuild(work)
-    add_hidden_pairs(work)
+    is_wide = len(work.model.odds) > settings.n_observations
+    untried = doubtful = False
+    for attempt in range(_MAX_STARTS):
+        if attempt:
+            _begin(work, targets, index)
+        search_and_settle(work)
+        if state.overflow:
+            return NEEDS_CAPACITY
+        rebuild(work)
+        add_hidden_pairs(work)
+        untried = settings.spectrum_allowed and not state.whitening and state.energy > 0
+        doubtful = untried and looks_hard(work)
+        # Among many outliers a start can go astray by chance, and seldom does twice.
+        if not (
+            doubtful and is_wide and state.n_outliers > 0.1 * settings.n_observations
+        ):
+            break
     state.hard = state.whitening
-    untried = settings.spectrum_allowed and not state.whitening and state.energy > 0
-    doubtful = untried and looks_hard(work)
     if doubtful or not sample(
         work, results, index, untried and settings.spectrum_cheap
     ):
@@ -143,20 +162,24 @@ def _search_and_sample(work: Work, results: Results, index: int) -> int:
 def _fit_from(
     work: Work, targets: Targets, results: Results, first: int
 ) -> tuple[int, int]:
-    stored = work.store.state
+    state, stored = work.model.state, work.store.state
     for index in range(first, len(targets.values)):
         summary = results.summaries[index]
         summary.first, n_entries = stored.n_components, stored.n_entries
         for least_ridge in (TINY, SAFE_RIDGE):
-            _begin(work, targets, index, least_ridge)
+            state.random, state.least_ridge = (
+                scramble(work.model.settings.seed),
+                least_ridge,
+            )
+            _begin(work, targets, index)
             if work.model.settings.n_sweeps == 0:
                 status = _search_alone(work, results, index)
             else:
-                status = _search_and_sample(work, results, index)
-            status = NEEDS_CAPACITY if work.model.state.overflow else status
+                status = _search_and_sample(work, targets, results, index)
+            status = NEEDS_CAPACITY if state.overflow else status
             if status != FINISHED:
                 stored.n_components, stored.n_entries = summary.first, n_entries
-            if not work.model.state.unstable:
+            if not state.unstable:
                 break
         if status != FINISHED:
             return index, status

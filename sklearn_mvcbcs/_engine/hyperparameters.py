@@ -6,8 +6,8 @@ Priors, none of which has a unit:
 - the noise variance is uniform in its logarithm;
 - a slab's variance over the noise's is inverse gamma with shape 1/2;
 - a slab's mean is Gaussian, and as wide as the whole target;
-- where there is a background, the noise's share of the two is the square of a
-  uniform number.
+- where there is a background, the noise's share of the two is the fourth power
+  of a uniform number.
 """
 
 import math
@@ -26,12 +26,10 @@ _SLAB_SCALE_WITH_MEAN = 0.02
 _CLEAR_OF_BACKGROUND = 8.0
 # Among the fits that look hard; the others have no background at all.
 NO_BACKGROUND_ODDS = 0.15
-# A background may use this share of the features' degrees of freedom. Beyond it,
-# single coefficients are plain to see, and they count as active.
-LARGEST_BACKGROUND_SHARE = 0.85
+_SHARE_POWER = 4
 
 _WINDOW = 6.0
-_LAST_QUANTILE = 1 - 1e-6
+_LAST_QUANTILE = 1 - 1e-3
 
 # The background has two coordinates. Wide data fix its sum with the noise, so one keeps
 # that. Tall data fix the noise, so the other, log(sum / noise), keeps the noise.
@@ -139,7 +137,8 @@ def estimate_hyperparameters(work: Work) -> None:
     apply_given(model)
     if settings.learn_rate:
         n_chosen, n_free = state.size - len(model.forced), len(model.odds)
-        state.rate = (1 + n_chosen) / (1 + rate_prior(model) + n_free)
+        a, b = rate_prior(model)
+        state.rate = (a + n_chosen) / (a + b + n_free)
     _update_means(model, config, 0.0)
     _count_slabs(model, config)
     for slab in range(len(model.slabs)):
@@ -153,9 +152,14 @@ def estimate_hyperparameters(work: Work) -> None:
 
 
 @compiled
+def _noise_share(quantile: float) -> float:
+    return (1 - max(quantile, 0.0)) ** _SHARE_POWER
+
+
+@compiled
 def _total_noise(model: Model) -> float:
     """Return the variance of the noise and a learned background together."""
-    return model.state.noise / (1 - max(model.state.background_quantile, 0.0)) ** 2
+    return model.state.noise / _noise_share(model.state.background_quantile)
 
 
 @compiled
@@ -170,10 +174,11 @@ def _set_coordinate(work: Work, index: int, value: float) -> float:
         model.slabs[index - _FIRST_SLAB].variance = math.exp(value)
     else:
         if index == _LOG_EXCESS:
-            value, jacobian = 1 - math.exp(-value / 2), -value / 2
+            jacobian = -value / _SHARE_POWER
+            value = 1 - math.exp(jacobian)
             if not 0 < value < _LAST_QUANTILE:
                 return -math.inf
-        noise_share = (1 - max(value, 0.0)) ** 2
+        noise_share = _noise_share(value)
         if index == _QUANTILE:
             state.noise = _total_noise(model) * noise_share
         state.background_quantile = value
@@ -196,15 +201,8 @@ def _log_density(work: Work, with_residual: bool) -> float:
         misfit += state.outlier_penalty + (count + 1) * noise_floor(model)
         total -= half * (count * math.log(state.noise) + misfit / state.noise)
         total -= 1e-8 * state.noise / (state.energy + 1e20 * TINY) * state.learn_noise
-        dof = 0.0
         for k in range(len(spectrum.values) if state.background > 0 else 0):
-            load = state.background * spectrum.values[k]
-            total -= half * math.log(1 + load)
-            dof += load / (1 + load)
-        if settings.learn_background and dof > LARGEST_BACKGROUND_SHARE * len(
-            model.odds
-        ):
-            return -math.inf
+            total -= half * math.log(1 + state.background * spectrum.values[k])
     floor = _total_noise(model) + _CLEAR_OF_BACKGROUND * state.background * state.noise
     for slab in range(len(model.slabs)):
         record = model.slabs[slab]
@@ -242,7 +240,8 @@ def draw_hyperparameters(work: Work) -> None:
     settings, state = model.settings, model.state
     if settings.learn_rate:
         n_chosen, n_left = state.size - len(model.forced), len(model.odds) - state.size
-        state.rate = beta(state, 1.0 + n_chosen, rate_prior(model) + n_left)
+        a, b = rate_prior(model)
+        state.rate = beta(state, a + n_chosen, b + n_left)
     _update_means(model, config, 1.0)
     _count_slabs(model, config)
     if len(model.slabs) > 1:
@@ -262,7 +261,7 @@ def draw_hyperparameters(work: Work) -> None:
         elif index == _QUANTILE and settings.learn_background and state.whitening:
             value = state.background_quantile
         elif index == _LOG_EXCESS and state.background_quantile > 0:
-            value = -2 * math.log(1 - state.background_quantile)
+            value = -math.log(_noise_share(state.background_quantile))
         elif index >= _FIRST_SLAB and settings.learn_slab:
             value = math.log(model.slabs[index - _FIRST_SLAB].variance)
         else:

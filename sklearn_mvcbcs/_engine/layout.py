@@ -60,6 +60,7 @@ STATE = _record(
     background_quantile=float,  # Of its prior; negative where there is none.
     whitened_for=float,  # The background that the whitened Gram rows hold for.
     rate=float,  # lambda1, when it is learned.
+    middling=float,  # Active features that its prior expects for a background's sake.
     outlier_rate=float,
     outlier_ratio=float,  # A typical outlier's variance over the noise's.
     outlier_penalty=float,  # The outliers' term in the quadratic form.

@@ -10,14 +10,17 @@ import math
 from .compiler import compiled
 from .layout import Array, Work
 from .matrix import account
-from .random import unit_noise
+from .random import uniform
 from .vectors import bounded_exp, copy, energy, fill, inner, square, subtract_rows
+
+# What an attempt takes the spikes for. Those of like size mislead greedy steps most.
+GAUSSIAN, ALIKE, GUESS = range(3)
 
 _N_ITERATIONS = 25
 _STEP = 0.9  # Damping, against oscillation on small matrices.
 _NOISE_SHARE = 1e-3
 _FIRST_LOAD, _LARGEST_LOAD = 0.35, 0.8  # Active features for each observation.
-_FLAT = 0.9  # The share of a flat slab's power that lies in its common magnitude.
+_BOLDNESS = 0.75  # A guess understates its blur by this factor, to leave a false rest.
 
 
 @compiled
@@ -40,19 +43,28 @@ def _see_through_matrix(work: Work, message: Array, trust: float, out: Array) ->
 
 
 @compiled
-def _pass_messages(work: Work, flatness: float, chances: Array) -> bool:
-    """Iterate from the message in ``factor.overlap``; say whether it locked on."""
+def pass_messages(work: Work, kind: int) -> bool:
+    """Leave each feature's chance in ``factor.slack``, and say whether it locked on.
+
+    A guess tilts each feature's odds at random. It holds the rate near the most that
+    can be recovered, since the estimates of a run that is lost only mislead it.
+    """
     half, rank = work.model.settings.half, len(work.spectrum.values)
     message, views, factors = work.factor.overlap, work.scratch.row, work.scratch.values
     n_features, total = len(message), energy(work.target.rotated)
-    rate = min(_FIRST_LOAD * rank / n_features, 0.5)
+    chances, tilts, guess = work.factor.slack, work.scratch.odds[0], kind == GUESS
+    for j in range(n_features):
+        message[j] = 0.0
+        tilts[j] = 1.8 * uniform(work.model.state) - 0.9 if guess else 0.0
+    load = 0.5 / (1 + math.log(n_features / rank)) if guess else _FIRST_LOAD
+    # The share of the slab's power that lies in a common magnitude.
+    flatness = 0.99 if guess else 0.9 * (kind == ALIKE)
+    rate = min(load * rank / n_features, 0.5)
     slab, noise = total / (rate * n_features), _NOISE_SHARE * total / rank
     uncertainty = rate * slab
-    for _ in range(_N_ITERATIONS):
-        blur = (
-            _see_through_matrix(work, message, noise / uncertainty, views)
-            + 1e-6 * noise
-        )
+    for _ in range(_N_ITERATIONS * (1 + guess)):
+        blur = _see_through_matrix(work, message, noise / uncertainty, views)
+        blur = blur * (_BOLDNESS if guess else 1.0) + 1e-6 * noise
         # The slab is a Gaussian at plus or minus ``magnitude``.
         magnitude, width = math.sqrt(flatness * slab), (1 - flatness) * slab + blur
         shrink = 1 - blur / width
@@ -63,7 +75,8 @@ def _pass_messages(work: Work, flatness: float, chances: Array) -> bool:
             size = math.sqrt(square(views[j])) + 1e-100
             mirror = bounded_exp(-4 * half * magnitude * size / width)
             exponent = half * (size * size / blur - (size - magnitude) ** 2 / width)
-            chance = 1 - 1 / (1 + odds * (1 + mirror) * bounded_exp(exponent))
+            evidence = (1 + mirror) * bounded_exp(exponent + tilts[j])
+            chance = 1 - 1 / (1 + odds * evidence)
             side = (1 - mirror) / (1 + mirror)
             mean = shrink * size + pull * side
             spread = shrink * blur + pull * pull * (1 - side * side)
@@ -71,9 +84,10 @@ def _pass_messages(work: Work, flatness: float, chances: Array) -> bool:
             n_active += chance
             power += chance * (mean * mean + spread)
             variance += chance * ((1 - chance) * mean * mean + spread)
-        rate = min(max(n_active, 1.0), _LARGEST_LOAD * rank) / (n_features + 1)
-        slab = power / (n_active + 1e-100) + noise
-        if blur < 1e-2 * slab * math.sqrt(rate):
+        if not guess:
+            rate = min(max(n_active, 1.0), _LARGEST_LOAD * rank) / (n_features + 1)
+            slab = power / (n_active + 1e-100) + noise
+        if blur < (0.1 if guess else 0.01) * slab * math.sqrt(rate):
             return True
         # Send back only what the prior added, not the view's own echo.
         echo = min(variance / (n_features * blur), 0.95)
@@ -86,19 +100,9 @@ def _pass_messages(work: Work, flatness: float, chances: Array) -> bool:
 
 
 @compiled
-def propose_by_message_passing(work: Work, attempt: int) -> bool:
-    """Make current the features found likelier than not; say whether it locked on.
-
-    The first attempt takes the spikes for Gaussian. Later ones take them to be of
-    like size, which misleads greedy steps most, and from the third on start at random.
-    """
-    model, config = work.model, work.config
-    message, chances = work.factor.overlap, work.factor.slack
-    fill(message, 0.0)
-    deviation = math.sqrt(energy(work.target.rotated) / len(message))
-    for j in range(len(message) if attempt > 1 else 0):
-        message[j] = 0.5 * deviation * unit_noise(model)
-    locked = _pass_messages(work, _FLAT if attempt else 0.0, chances)
+def load_likely(work: Work) -> None:
+    """Make current the features that the messages found likelier than not."""
+    model, config, chances = work.model, work.config, work.factor.slack
     size = len(model.forced)
     for k in range(size):
         config.features[k] = model.forced[k]
@@ -112,4 +116,3 @@ def propose_by_message_passing(work: Work, attempt: int) -> bool:
             size += 1
     fill(config.slabs, 0)
     model.state.size = size
-    return locked

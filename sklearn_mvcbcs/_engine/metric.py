@@ -54,14 +54,17 @@ def slab_prior(model: Model, slab: int, feature: int) -> tuple[float, Scalar]:
 
 
 @compiled
-def gain_of(slack: float, overlap: Scalar, mean: Scalar, inverse_pivot: float) -> float:
-    """Return the fall in Q when a feature is activated.
-
-    This is q^2 / d - mean^2 ridge, arranged not to cancel when the slab is narrow.
-    """
+def _parts_of_gain(slack: float, overlap: Scalar, mean: Scalar) -> tuple[float, float]:
+    """Write q^2 / d - mean^2 ridge as a / d + b, which a narrow slab cannot cancel."""
     surprise = overlap - slack * mean
-    shift = (mean.conjugate() * (overlap + surprise)).real
-    return square(surprise) * inverse_pivot + shift
+    return square(surprise), (mean.conjugate() * (overlap + surprise)).real
+
+
+@compiled
+def gain_of(slack: float, overlap: Scalar, mean: Scalar, inverse_pivot: float) -> float:
+    """Return the fall in Q when a feature is activated."""
+    over_pivot, rest = _parts_of_gain(slack, overlap, mean)
+    return over_pivot * inverse_pivot + rest
 
 
 @compiled
@@ -93,14 +96,15 @@ def fit_term(model: Model, misfit: float) -> float:
 
 
 @compiled
-def rate_prior(model: Model) -> float:
-    """Return b in the Beta(1, b) prior of a learned rate.
+def rate_prior(model: Model) -> tuple[float, float]:
+    """Return a and b in the Beta(a, b) prior of a learned rate.
 
-    It expects at most one feature in ten to be active, and one for four observations.
+    It expects about one feature in twenty to be active at most, and one for eight
+    observations.
     """
     n_features = len(model.odds)
     crowding = n_features / max(model.settings.n_observations, 1.0)
-    return 1 + min(n_features / 2, 8.0) + 4 * crowding
+    return 0.5 + model.state.middling, 1 + min(n_features / 2, 8.0) + 4 * crowding
 
 
 @compiled
@@ -109,7 +113,8 @@ def size_term(model: Model, size: int) -> float:
     n_chosen = size - len(model.forced)
     if n_chosen < 0 or not model.settings.learn_rate:
         return 0.0
-    return math.log((1 + n_chosen) / (rate_prior(model) + len(model.odds) - size - 1))
+    a, b = rate_prior(model)
+    return math.log((a + n_chosen) / (b + len(model.odds) - size - 1))
 
 
 @compiled
@@ -133,11 +138,13 @@ def bound_changes(
     base, least = offset + bend * misfit, model.state.least_ridge
     for j in range(len(out)):
         ridge = ridge_of(ratio * precision[j], least)
-        inverse_pivot = 1 / pivot_of(slack[j], ridge)
-        gain = gain_of(slack[j], overlap[j], mean_factor * means[j], inverse_pivot)
-        left = base - bend * gain
-        occam = log_below(ridge * inverse_pivot) + 0.06
-        change = slope * gain / (left if left > offset else offset)
+        pivot = pivot_of(slack[j], ridge)
+        over_pivot, rest = _parts_of_gain(slack[j], overlap[j], mean_factor * means[j])
+        # Divisions limit this loop. With these three times the pivot, one is enough.
+        gain, floor = over_pivot + rest * pivot, offset * pivot
+        left = base * pivot - bend * gain
+        change = slope * gain / (left if left > floor else floor)
+        occam = log_below(ridge) + 0.06 - log_below(pivot)
         out[j] = change + half * occam + log_odds[j]
 
 

@@ -57,16 +57,22 @@ def centre_on_majority(model: Model, target: Target) -> None:
 
 
 @compiled
-def suspect_outliers(model: Model, target: Target) -> None:
-    """Set the noise from the median residual, so that wild rows stand out at once."""
-    state, residual = model.state, target.residual
+def noise_of_majority(model: Model, target: Target) -> float:
+    """Centre the residual on most rows, and estimate the noise from its median."""
+    residual = target.residual
     for _ in range(3):
         centre_on_majority(model, target)
     median_of_unit_noise = 0.455 if model.settings.half < 1 else 0.693
-    fitted_share = min(state.size / len(residual), 0.9)
-    noise = _median_square(model, residual) / median_of_unit_noise / (1 - fitted_share)
+    fitted_share = min(model.state.size / len(residual), 0.9)
+    return _median_square(model, residual) / median_of_unit_noise / (1 - fitted_share)
+
+
+@compiled
+def suspect_outliers(model: Model, target: Target) -> None:
+    """Set the noise from the median residual, so that wild rows stand out at once."""
+    state = model.state
     floor = noise_floor(model) if state.learn_noise else state.noise
-    state.noise = max(noise, floor)
+    state.noise = max(noise_of_majority(model, target), floor)
     state.outlier_rate = max(state.outlier_rate, 0.05)
     state.outlier_ratio = 2 * LEAST_RATIO
 

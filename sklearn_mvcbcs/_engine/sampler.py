@@ -3,6 +3,7 @@
 from .compiler import compiled
 from .configuration import prior_penalty, solve
 from .factor import draw_coefficients, rebuild
+from .hardness import proved_hard
 from .hyperparameters import draw_hyperparameters
 from .layout import AUTO, Array, Model, Record, Results, Work
 from .moves import swap, sweep
@@ -17,7 +18,6 @@ from .tally import (
     tally_sweep,
 )
 from .target import find_residual, whiten, whitened_residual_energy
-from .vectors import energy, total
 
 # The lengths of an automatic run. A small matrix makes sweeps cheap, so it gets more.
 _FEWEST_SWEEPS = 24
@@ -25,7 +25,6 @@ _FEWEST_WHEN_HARD = 112
 _CHEAP_CANDIDATES = 16_000
 _ROWS_PER_CANDIDATE = 10
 _GROWTH_LIMIT = 4
-_DIFFUSE = 0.1  # Past this variance over energy, an estimate has not locked on.
 _FEW_FEATURES = 32
 _FOR_CLOSE_COLUMNS = 256  # Credible sets have to see each of their members.
 
@@ -39,7 +38,7 @@ def _refresh_period(work: Work, warming: bool) -> int:
     state = work.model.state
     if len(work.model.odds) <= _FEW_FEATURES:
         return 1
-    period = min(2 + state.size // 12, 8) + 2 * (state.background > 0)
+    period = min(2 + state.size // 12, 8) + 4 * (state.background > 0)
     return period // 2 if warming or state.n_outliers > 1 + state.size // 2 else period
 
 
@@ -90,12 +89,12 @@ def _automatic_lengths(model: Model) -> tuple[int, int]:
     first = max(cheap, fewest)
     longest = max(_GROWTH_LIMIT * first, _FOR_CLOSE_COLUMNS)
     # With a background, most sweeps compute their Gram rows anew.
-    return first, min(longest, max(8 * cheap, first)) if model.state.hard else longest
+    return first, min(longest, max(4 * cheap, first)) if model.state.hard else longest
 
 
 @compiled
 def sample(work: Work, results: Results, index: int, may_give_up: bool) -> bool:
-    """Warm up and sample, or give up on a posterior that is wide; say which it did.
+    """Warm up and sample, or give up on a target that proves hard; say which it did.
 
     An automatic run that proves too short becomes the warm-up of a longer one.
     """
@@ -118,8 +117,7 @@ def sample(work: Work, results: Results, index: int, may_give_up: bool) -> bool:
             if model.state.n_close_swaps > length / 4:
                 wanted = max(wanted, _FOR_CLOSE_COLUMNS)
             wanted = min(wanted, longest)
-            spread, size = total(results.variance[index]), energy(results.coef[index])
-            may_give_up = may_give_up and spread > _DIFFUSE * size
+            may_give_up = may_give_up and proved_hard(model, results, index)
             if not may_give_up and wanted < 1.5 * length:
                 return True
         stored.n_components, stored.n_entries = n_components, n_entries

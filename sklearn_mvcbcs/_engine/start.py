@@ -13,19 +13,19 @@ from .hyperparameters import (
     split_slabs,
     widen_slabs,
 )
-from .layout import Array, Factor, Model, Work
-from .message_passing import propose_by_message_passing
+from .layout import Array, Work
+from .message_passing import GUESS, load_likely, pass_messages
 from .moves import has_close_column
-from .outliers import suspect_outliers, update_outliers
+from .outliers import noise_of_majority, suspect_outliers, update_outliers
 from .target import find_residual, rotate, whiten, whitened_residual_energy
 from .tree_search import load_node, search
-from .vectors import copy, energy, fill, inner, largest, square
+from .vectors import copy, fill, inner, largest, square
 
 PATIENCE = 12.0  # How far below its best level, in log probability, a search goes on.
 KEEP = 1.0
 _BEYOND_DOUBT = 0.999
-_ATTEMPTS = 5
-_FEW_FEATURES = 64  # With no more than this, the spectrum is cheaper than a doubt.
+_N_GUESSES = 20
+_DOMINANT = 25.0  # A spike with this many rows' energy has no crowd of its like.
 _MAX_SEARCHES = 14
 _MAX_PUSHES = 3
 _PAIR_RIDGE = 1e-4
@@ -68,6 +68,20 @@ def settle(work: Work, certainty: float, least_steps: int) -> float:
 
 
 @compiled
+def _may_hide_outliers(work: Work, misfit: float) -> bool:
+    """Say whether a poor fit has flagged rows, or a residual that most rows beat."""
+    model, state = work.model, work.model.state
+    if not (state.robust and misfit > 0.02 * state.energy):
+        return False
+    if state.n_outliers > 0.03 * model.settings.n_observations:
+        return True
+    if noise_of_majority(model, work.target) > 0.7 * state.noise:
+        return False
+    state.outlier_rate = 0.3  # Only a crowd of outliers can escape notice.
+    return True
+
+
+@compiled
 def search_and_settle(work: Work) -> None:
     """Search until new hyperparameters and outliers stop paying."""
     model, tree = work.model, work.tree
@@ -95,13 +109,10 @@ def search_and_settle(work: Work) -> None:
             continue
         # Middling outliers and the signal hide each other. Fitting more features than
         # pay for themselves brings those outliers out.
-        contaminated = state.n_outliers > 0.03 * settings.n_observations
         deepest = n_nodes - settings.beam_width
-        hidden = contaminated and misfit > 0.02 * state.energy and deepest > best
-        if (
-            not hidden
-            or n_pushes == _MAX_PUSHES
-            or tree.nodes[deepest].score == -math.inf
+        can_push = deepest > best and tree.nodes[deepest].score > -math.inf
+        if not (
+            can_push and n_pushes < _MAX_PUSHES and _may_hide_outliers(work, misfit)
         ):
             break
         n_pushes += 1
@@ -110,52 +121,6 @@ def search_and_settle(work: Work) -> None:
     state.learn_noise = settings.learn_noise
     apply_given(model)
     whiten(work)
-
-
-@compiled
-def _background_evidence(model: Model, factor: Factor) -> float:
-    """Return the score test for a background, in standard deviations.
-
-    Noise leaves each inactive column an overlap of variance noise * slack. Many small
-    coefficients leave more, and this shows without the spectrum.
-    """
-    state, n_observations = model.state, max(model.settings.n_observations, 1.0)
-    excess, variance = 0.0, 1e-12
-    for j in range(len(factor.slack)):
-        if factor.position[j] < 0:
-            excess += square(factor.overlap[j]) / state.noise - factor.slack[j]
-            variance += factor.slack[j] ** 2
-    # Correlated columns repeat one another, beyond the N / M of random ones.
-    echo = energy(factor.rows[0]) if state.size else 0.0
-    repeats = max(echo - len(factor.slack) / n_observations, 1.0)
-    return excess / math.sqrt(variance * repeats / model.settings.half)
-
-
-@compiled
-def looks_hard(work: Work) -> bool:
-    """Say whether the search may have missed a sparse signal, or a dense tail.
-
-    The test for a background has little power on a small matrix. There the spectrum
-    is cheap, so it is enough that much is unexplained or many features are active.
-    """
-    settings, state = work.model.settings, work.model.state
-    evidence = _background_evidence(work.model, work.factor)
-    if not settings.spectrum_cheap:
-        return evidence > 3.5
-    n_features = len(work.model.odds)
-    if (
-        n_features <= min(_FEW_FEATURES, settings.n_observations)
-        and settings.learn_background
-    ):
-        return True
-    unexplained = state.noise * settings.n_observations / state.energy
-    load = state.size / max(settings.n_observations, 1.0)
-    # The more rows there are for each feature, the more a greedy search can find.
-    safe_load = 0.11 * max(2 * settings.n_observations / n_features, 1.0)
-    crowded = load > 0.3 or (load > safe_load and unexplained > 0.003)
-    return (
-        evidence > (2.5 if unexplained > 0.003 else 4) or unexplained > 0.35 or crowded
-    )
 
 
 @compiled
@@ -169,8 +134,17 @@ def try_message_passing(work: Work) -> bool:
         rotate(work)
     best, size = solve(work)[0], state.size
     copy(features[:size], saved)
-    for attempt in range(_ATTEMPTS if settings.spectrum_cheap else 2):
-        locked = propose_by_message_passing(work, attempt)
+    may_guess, row_energy = (
+        settings.spectrum_cheap,
+        state.energy / settings.n_observations,
+    )
+    for k in range(size):
+        may_guess &= square(work.config.mean[k]) < _DOMINANT * row_energy
+    for attempt in range(GUESS + _N_GUESSES * may_guess):
+        locked = pass_messages(work, min(attempt, GUESS))
+        if attempt >= GUESS and not locked:
+            continue
+        load_likely(work)
         score = settle(work, KEEP, 1)
         if score > best:
             best, size = score, state.size

@@ -10,8 +10,8 @@ from .moves import active_odds, inactive_odds
 from .vectors import copy, fill, square
 
 # An automatic run is long enough when the Monte Carlo variance is these shares of the
-# posterior's. The first costs 0.17 dB of error.
-_COEF_SHARE = 0.04
+# posterior's. The first costs 0.13 dB of error.
+_COEF_SHARE = 0.03
 _INCLUSION_SHARE = 0.08
 
 
