@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from sklearn_mvcbcs import FBMPRegressor, MvCBayesianPursuit
 
+from .gaussian_mixture_amp import em_gm_amp
 from .harness import milliseconds, race, timed
 from .methods import pick
 from .problems import REGRESSIONS, SIGNALS, signal_draws
@@ -28,7 +29,8 @@ def signals(run):
     for name in SIGNALS:
         seeds = range(run.seed, run.seed + run.pick(1, 6))
         drawn = (draw for seed in seeds for draw in signal_draws(run.data, name, seed))
-        errors, times = race(pick("MvC", "FBMP", "LassoCV", "OMP-CV"), drawn)
+        methods = pick("MvC", "FBMP", "LassoCV", "OMP-CV") | {"EM-GM-AMP": em_gm_amp}
+        errors, times = race(methods, drawn)
         row = {"Signal": name} | {
             method: f"{error:.1f}" for method, error in errors.items()
         }

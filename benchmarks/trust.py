@@ -38,7 +38,7 @@ def calibration(run):
 
 
 def mean_and_median(truths, estimates):
-    median = np.median(list(map(decibels, truths, estimates)))
+    median = np.median(list(map(decibels, truths, estimates, strict=True)))
     return f"{decibels(truths, estimates):.2f} ({median:.1f})"
 
 

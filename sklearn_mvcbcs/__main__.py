@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 import pywt
 from sklearn.linear_model import LassoCV, OrthogonalMatchingPursuitCV
+lazy import matplotlib.pyplot as plt
 
 from . import MvCBayesianPursuit, Posterior, bayesian_pursuit
 from ._engine.layout import Array
 from .bases import make_basis
 from .metrics import nmse
+lazy from .plotting import SignalDisplay
 
 _MEASURED_SHARE = 0.35
 _SNR_DB = 30
@@ -29,10 +31,6 @@ def _timed(fit: Callable[[], Any]) -> tuple[Any, float]:
 def _save_picture(
     path: Path, ecg: Array, posterior: Posterior, peers: dict[str, Array]
 ) -> None:
-    import matplotlib.pyplot as plt
-
-    from .plotting import SignalDisplay
-
     figure, axes = plt.subplots(
         3, figsize=(9, 6.5), sharex=True, sharey=True, layout="constrained"
     )

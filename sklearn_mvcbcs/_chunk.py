@@ -27,14 +27,14 @@ class Chunk(NamedTuple):
     gram_features: Array  # The features that ``gram`` covers, in order.
     gram: Array
     #: Fits without a background, by target, where it hid which features are active.
-    sparse_fits: dict[int, "Chunk"]
+    sparse_fits: dict[int, Chunk]
 
     @property
     def sampled(self) -> bool:
         """Whether the sampler ran, and so the engine has done the averaging."""
         return bool(self.results.summaries["n_sweeps"][0])
 
-    def only(self, index: int) -> "Chunk":
+    def only(self, index: int) -> Chunk:
         """Return the chunk of one target."""
         results = Results(*(array[index : index + 1].copy() for array in self.results))
         first, length = results.summaries[["first", "length"]][0]
@@ -53,7 +53,7 @@ class Chunk(NamedTuple):
             sparse_fits=own,
         )
 
-    def selecting(self, index: int) -> "Chunk":
+    def selecting(self, index: int) -> Chunk:
         """Return the chunk that says which of one target's features are active."""
         return self.sparse_fits.get(index) or self.only(index)
 

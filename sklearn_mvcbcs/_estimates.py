@@ -54,7 +54,7 @@ class Estimates:
         """The engine's record of each target."""
         return self._chunk.results.summaries
 
-    def only(self, index: int) -> "Estimates":
+    def only(self, index: int) -> Estimates:
         """Return the estimates of one target."""
         single, part = copy(self), slice(index, index + 1)
         single._chunk = self._chunk.only(index)

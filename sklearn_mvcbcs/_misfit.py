@@ -19,6 +19,7 @@ _MOST_UNEXPLAINED = 0.25
 _N_SUSPECT_COLUMNS = 3
 _SUSPECTED = 0.3
 _WITHIN = 0.9  # Of a column's energy.
+_ONE_ROW = 0.55  # Likewise; a column that two rows share alike falls short of it.
 _MANY_COLUMNS = 8
 _FIT_THRESHOLD = 4.0  # Standard deviations.
 _MARGIN = 1.6  # Standard deviations beyond the largest that chance gives N columns.
@@ -83,22 +84,41 @@ def _are_spikes(design: Design, flagged: Array, residual: Array) -> bool:
     return bool(n_within >= min(flagged.sum() / 4, _MANY_COLUMNS))
 
 
+def _is_nearly_identity(design: Design) -> bool:
+    """Say whether each column, of a sample, lies mostly in one row."""
+    sample = np.arange(0, design.n_features, 1 + design.n_features // 16)
+    peaks = np.abs(design.take(sample)).max(axis=1)
+    return 2 * design.n_features > design.n_rows and bool(peaks.min() ** 2 > _ONE_ROW)
+
+
 def withdraw_misfit(
     design: Design, targets: Targets, probs: Array, coefs: Callable[[], Array]
 ) -> bool:
     """Zero the counts where the matrix predicts the outliers, and say if it did."""
     flagged, withdrawn = probs > _SUSPECTED, False
     n_flagged = flagged.sum(axis=1)
-    testable = (n_flagged >= _FEWEST_PREDICTABLE) & (n_flagged < design.n_rows)
-    if not (design.n_features and testable.any()):
+    if not (design.n_features and n_flagged.any()):
         return False
+    if _is_nearly_identity(design):
+        # A shift that is no larger than the signal may as well be a spike.
+        deviations = _deviations(targets.values)
+        signal = (deviations * ~flagged).max(axis=1)
+        modest = (n_flagged > 0) & (deviations.max(axis=1) <= _APART * signal)
+        targets.counts[modest], withdrawn = 0, bool(modest.any())
+    testable = (n_flagged >= _FEWEST_PREDICTABLE) & (n_flagged < design.n_rows)
+    if not testable.any():
+        return withdrawn
     for k, coef in zip(testable.nonzero()[0], coefs()[testable], strict=True):
         values, fitted = targets.values[k], design.apply(coef[None])[0]
         is_predicted = _is_predicted(design, flagged[k], fitted)
         is_misfit = is_predicted and not _stand_apart(
             design, values, flagged[k], fitted
         )
-        if is_misfit or _are_spikes(design, flagged[k], values - fitted):
-            _keep_the_wildest(_deviations(values), flagged[k], targets.counts[k])
+        are_spikes = _are_spikes(design, flagged[k], values - fitted)
+        if is_misfit or are_spikes:
+            deviations, large = _deviations(values), flagged[k]
+            if are_spikes:  # Most rows of a blurred spike are its faint tails.
+                large = deviations >= np.median(deviations[large])
+            _keep_the_wildest(deviations, large, targets.counts[k])
             withdrawn = True
     return withdrawn

@@ -43,7 +43,7 @@ class Mixture:
         if self.has_background:
             self.features = np.arange(len(chunk.spectrum.spread))
         bounds = np.r_[0, self._all["length"].cumsum()].tolist()
-        self._parts = list(map(slice, bounds[:-1], bounds[1:]))
+        self._parts = list(map(slice, bounds[:-1], bounds[1:], strict=True))
         self._places = self.features.searchsorted(self._entries["feature"])
         self._means = self._entries["mean"]
 

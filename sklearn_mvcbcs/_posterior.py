@@ -3,20 +3,18 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import check_scalar
+lazy import pandas as pd
 
 from . import _student
 from ._engine.layout import Array
 from ._estimates import Estimates, Statistic
 from ._parameters import Seed, check_level, seed_of
 from .bases import Basis
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Posterior:
@@ -191,7 +189,7 @@ class Posterior:
         )
         return flat.reshape(self.signal.shape)
 
-    def target(self, index: int) -> "Posterior":
+    def target(self, index: int) -> Posterior:
         """Return the posterior of one of several targets.
 
         Parameters
@@ -268,7 +266,7 @@ class Posterior:
         ]
         return self._listed(found)
 
-    def summary(self, level: float = 0.95) -> "pd.DataFrame":
+    def summary(self, level: float = 0.95) -> pd.DataFrame:
         """Tabulate the features, most probable first. This needs pandas.
 
         Parameters
@@ -283,8 +281,6 @@ class Posterior:
             the columns ``inclusion_prob``, ``coef``, ``std``, ``lower``, ``upper`` and
             ``credible_set`` (its number, or -1).
         """
-        import pandas as pd
-
         columns = self.inclusion_probs, self.coef, self.coef_std
         results = *columns, self.coef_interval(level), self.credible_sets(level)
         tables = []

@@ -30,7 +30,7 @@ class Prior(NamedTuple):
     spread: Array
     given: dict[str, Array]  # By parameter name, over all of the user's features.
 
-    def without_background(self) -> "Prior":
+    def without_background(self) -> Prior:
         """Return this prior for a plain fit, which never turns to the spectrum."""
         plain = self.settings._replace(learn_background=False, spectrum_allowed=False)
         return self._replace(settings=plain)

@@ -93,7 +93,7 @@ class _Job:
         return chunk
 
     def _select_without_background(
-        self, run: "_Run", chunk: Chunk, targets: Targets
+        self, run: _Run, chunk: Chunk, targets: Targets
     ) -> None:
         for index in hidden_by_background(chunk):
             alone, prior = slice(index, index + 1), self.prior.without_background()
@@ -215,7 +215,7 @@ def run(
     measurements: Measurements,
     prior: Prior,
     n_jobs: int | None,
-    progress: "tqdm | None",
+    progress: tqdm | None,
 ) -> list[Chunk]:
     """Fit all targets. Neither the chunks nor the results depend on ``n_jobs``."""
     job, targets = _Job(measurements, prior), measurements.targets

@@ -12,6 +12,13 @@ from sklearn_mvcbcs import (
 )
 
 
+def test_outliers_on_one_side_that_hide_a_feature(rng):
+    for _ in range(60):
+        X, wild = rng.normal(size=(100, 20)), np.arange(100) < 20
+        y = 3 * X[:, 0] - 2 * X[:, 1] + 0.3 * rng.normal(size=100) + 15 * wild
+        assert_allclose(MvCBayesianPursuit().fit(X, y).coef_[:2], [3, -2], atol=0.2)
+
+
 @pytest.mark.parametrize("n_rows", [100, 2000])
 @pytest.mark.parametrize("share", [0.2, 0.3])
 @pytest.mark.parametrize("shift", [-999, 20])
@@ -72,9 +79,16 @@ def test_fill_values(rng, fill, fit_intercept):
     assert model.score(X, y) > 0.999
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(30))
 def test_crowded_spikes_under_a_narrow_blur_are_not_outliers(seed):
     rng = np.random.default_rng(seed)
     Phi = toeplitz(np.exp(-0.5 * (np.arange(80) / 0.8) ** 2))
     w = rng.normal(size=80) * (rng.random(80) < 0.2)
     assert_allclose(bayesian_pursuit(Phi, Phi @ w).coef, w, atol=0.05)
+
+
+def test_a_wild_row_under_a_narrow_blur_is_still_an_outlier(rng):
+    Phi = toeplitz(np.exp(-0.5 * (np.arange(80) / 0.8) ** 2))
+    w = 1.0 * (np.arange(80) % 16 == 3)
+    g = Phi @ w + 0.01 * rng.normal(size=80) + 100 * (np.arange(80) == 42)
+    assert_allclose(bayesian_pursuit(Phi, g).coef, w, atol=0.05)

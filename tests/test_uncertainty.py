@@ -99,7 +99,7 @@ def test_simulation_based_calibration(Estimator, rng, given):
         "robust": False,
     }
     probs, truths, covered, hits = [], [], [], []
-    for _ in range(150):
+    for _ in range(400):
         scale = 1 / abs(rng.normal()) if Estimator is MvCBayesianPursuit else 1.0
         X = rng.normal(size=(70, 40))
         X[:, 1::2] = 0.95 * X[:, ::2] + 0.3 * X[:, 1::2]
@@ -112,7 +112,7 @@ def test_simulation_based_calibration(Estimator, rng, given):
         probs += list(model.inclusion_probs_)
         truths += list(w != 0)
     assert 0.93 < np.mean(covered) < 0.97
-    assert len(hits) > 300
+    assert len(hits) > 800
     assert np.mean(hits) > 0.95
     bins = np.digitize(probs, [0.05, 0.3, 0.7, 0.95])
     gaps = np.bincount(bins, np.subtract(probs, truths)) / np.bincount(bins)

@@ -12,17 +12,9 @@ jobs:
   ci:
     runs-on: ubuntu-latest
     timeout-minutes: 20
-    strategy:
-      matrix:
-        include:
-          - python: "3.11"
-            constraints: .ci/lowest.txt
-          - python: "3.13"
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - run: .ci/run
-        env:
-          PIP_CONSTRAINT: ${{ matrix.constraints }}

@@ -4,14 +4,12 @@ import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.extending import register_jitable
 
 from .linking import EntryCompiler, InnerCompiler
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise; infinities keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -25,7 +23,7 @@ _INNER_OPTIONS = _OPTIONS | {"pipeline_class": InnerCompiler}
 intrinsic: Any = numba.extending.intrinsic
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Make a function part of the engine.
 
     It may not allocate. That spares reference counting on every array of the
@@ -44,7 +42,7 @@ def _digest() -> str:
 _DIGEST = _digest()
 
 
-def entry_point(function: Function) -> Function:
+def entry_point[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     # numba's cache notices neither a changed callee nor bounds checking, so the
     # name that it files the code under has to.

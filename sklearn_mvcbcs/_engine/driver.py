@@ -138,9 +138,8 @@ def _search_and_sample(
         untried = settings.spectrum_allowed and not state.whitening and state.energy > 0
         doubtful = untried and looks_hard(work)
         # Among many outliers a start can go astray by chance, and seldom does twice.
-        if not (
-            doubtful and is_wide and state.n_outliers > 0.1 * settings.n_observations
-        ):
+        is_contaminated = state.n_outliers > 0.1 * settings.n_observations
+        if not (doubtful and is_wide and is_contaminated):
             break
     state.hard = state.whitening
     if doubtful or not sample(
@@ -167,10 +166,8 @@ def _fit_from(
         summary = results.summaries[index]
         summary.first, n_entries = stored.n_components, stored.n_entries
         for least_ridge in (TINY, SAFE_RIDGE):
-            state.random, state.least_ridge = (
-                scramble(work.model.settings.seed),
-                least_ridge,
-            )
+            state.random = scramble(work.model.settings.seed)
+            state.least_ridge = least_ridge
             _begin(work, targets, index)
             if work.model.settings.n_sweeps == 0:
                 status = _search_alone(work, results, index)

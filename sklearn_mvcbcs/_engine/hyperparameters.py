@@ -29,7 +29,7 @@ NO_BACKGROUND_ODDS = 0.15
 _SHARE_POWER = 4
 
 _WINDOW = 6.0
-_LAST_QUANTILE = 1 - 1e-3
+_LAST_QUANTILE = 0.99  # To whiten for still less noise would lose too many digits.
 
 # The background has two coordinates. Wide data fix its sum with the noise, so one keeps
 # that. Tall data fix the noise, so the other, log(sum / noise), keeps the noise.
