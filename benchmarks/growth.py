@@ -56,20 +56,28 @@ def peak_memory(call):
     return peak
 
 
+def measure(name, cases, rng, repeats):
+    """Return the times, peaks and input sizes of one draw of each case."""
+    calls, sizes = zip(*(job(name, *case, rng) for case in cases), strict=True)
+    times = median_times(dict(enumerate(calls)), repeats)
+    return list(times.values()), list(map(peak_memory, calls)), sizes
+
+
 def growth(run):
     rng = generator("growth", run.seed)
     for name, cases in CASES.items():
-        (small, _), (large, size) = (job(name, *case, rng) for case in cases)
-        times = median_times({"small": small, "large": large}, run.pick(1, 5))
-        peaks = peak_memory(small), peak_memory(large)
         problem, n_targets = cases[1]
+        # The sampler's length varies from draw to draw, so one draw would mislead.
+        n_draws = run.pick(1, 8 if n_targets == 1 else 1)
+        found = [measure(name, cases, rng, run.pick(1, 3)) for _ in range(n_draws)]
+        times, peaks, sizes = np.mean(found, axis=0)
         yield {
             "Ten times the": name,
             "Up to": f"{problem.M} x {problem.N}, L={problem.L}"
             + f", {n_targets} targets" * (n_targets > 1),
-            "ms": milliseconds(times["large"]),
-            "Time ratio": f"{times['large'] / times['small']:.1f}",
-            "Input, MB": f"{size / 1e6:.0f}",
+            "ms": milliseconds(times[1]),
+            "Time ratio": f"{times[1] / times[0]:.1f}",
+            "Input, MB": f"{sizes[1] / 1e6:.0f}",
             "Peak, MB": f"{peaks[1] / 1e6:.0f}",
             "Memory ratio": f"{peaks[1] / peaks[0]:.1f}",
         }

@@ -125,3 +125,9 @@ def test_many_active_features_outgrow_the_first_workspace(rng):
     model = FBMPRegressor().fit(X, X @ w + rng.normal(size=900))
     assert model.map_coef_[:210].all()
     assert nmse(w, model.coef_, decibels=True) < -30
+
+
+@pytest.mark.parametrize("seed", [61, 361, 593, 1300, 1586, 1794, 1930])
+def test_equal_spikes_that_mislead_message_passing_too(seed):
+    Phi, g, w = signs_problem(seed)
+    assert nmse(w, bayesian_pursuit(Phi, g).coef, decibels=True) < -30

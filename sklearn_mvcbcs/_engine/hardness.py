@@ -37,6 +37,12 @@ def _background_evidence(model: Model, factor: Factor) -> float:
 
 
 @compiled
+def is_overloaded(model: Model, size: float) -> bool:
+    """Say whether more features are active than the observations can well single out."""
+    return size > _HEAVY_LOAD * model.settings.n_observations
+
+
+@compiled
 def _is_crowded(model: Model, size: float, noise: float) -> bool:
     """Say whether many features are active, and yet leave something to explain."""
     n_observations = model.settings.n_observations
@@ -63,7 +69,7 @@ def looks_hard(work: Work) -> bool:
         evidence > _EVIDENCE
         or (is_small and settings.learn_background)
         or state.noise * n_observations > _POOR * state.energy
-        or state.size > _HEAVY_LOAD * n_observations
+        or is_overloaded(model, 1.0 * state.size)
         or _is_crowded(model, 1.0 * state.size, state.noise)
     )
 

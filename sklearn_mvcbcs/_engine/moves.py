@@ -13,7 +13,7 @@ from .random import uniform, uniform_at
 from .vectors import square
 
 _BLOCK = 64  # Odds are computed this far ahead; a move makes the rest stale.
-_SWEEPS_AHEAD = 16
+_SWEEPS_AHEAD = 16.0
 _CLOSE = 0.6  # Columns this correlated are offered each other's place in every sweep.
 _MOST_CLOSE_SWAPS = 12
 
@@ -32,9 +32,12 @@ def _fetch_ahead(work: Work, feature: int) -> None:
     priority = work.scratch.values
     if len(gram.wanted) > 1:
         fill_odds(model, 0, 0, factor.slack, factor.overlap, 0.0, priority)
-        sweep = model.state.sweep
-        # A new background makes the cached rows stale within a few sweeps.
-        n_ahead = 1 if model.state.background > 0 else _SWEEPS_AHEAD
+        sweep, n_joining = model.state.sweep, 1e-9
+        for j in range(len(priority)):
+            n_joining += min(priority[j], 1.0) * (gram.slot[j] < 0)
+        n_ahead = int(min(1 + len(gram.wanted) / n_joining, _SWEEPS_AHEAD))
+        if model.state.background > 0:  # A new one soon makes the cached rows stale.
+            n_ahead = 1
         for j in range(len(priority)):
             luck = 1.0
             for ahead in range(n_ahead):

@@ -3,7 +3,7 @@
 from .compiler import compiled
 from .configuration import prior_penalty, solve
 from .factor import draw_coefficients, rebuild
-from .hardness import proved_hard
+from .hardness import is_overloaded, proved_hard
 from .hyperparameters import draw_hyperparameters
 from .layout import AUTO, Array, Model, Record, Results, Work
 from .moves import swap, sweep
@@ -18,6 +18,7 @@ from .tally import (
     tally_sweep,
 )
 from .target import find_residual, whiten, whitened_residual_energy
+from .vectors import total
 
 # The lengths of an automatic run. A small matrix makes sweeps cheap, so it gets more.
 _FEWEST_SWEEPS = 24
@@ -112,7 +113,10 @@ def sample(work: Work, results: Results, index: int, may_give_up: bool) -> bool:
         wanted = first
         if not warming:
             shortfall = conclude(work, results, index, length)
-            if shortfall > 1:
+            # With so many features active, sweeps are slow and settle little.
+            if shortfall > 1 and not is_overloaded(
+                model, total(results.inclusion[index])
+            ):
                 wanted = int(min(length * max(shortfall, 2.0), _GROWTH_LIMIT * first))
             if model.state.n_close_swaps > length / 4:
                 wanted = max(wanted, _FOR_CLOSE_COLUMNS)

@@ -24,7 +24,8 @@ from .vectors import copy, fill, inner, largest, square
 PATIENCE = 12.0  # How far below its best level, in log probability, a search goes on.
 KEEP = 1.0
 _BEYOND_DOUBT = 0.999
-_N_GUESSES = 20
+_MOST_GUESSES = 20
+_FOR_ALL_GUESSES = 50_000  # Entries of the matrix.
 _DOMINANT = 25.0  # A spike with this many rows' energy has no crowd of its like.
 _MAX_SEARCHES = 14
 _MAX_PUSHES = 3
@@ -124,6 +125,17 @@ def search_and_settle(work: Work) -> None:
 
 
 @compiled
+def _count_guesses(work: Work) -> int:
+    """Return how many random tries to allow. Luck counts for less on a large matrix."""
+    state, n_observations = work.model.state, work.model.settings.n_observations
+    for k in range(state.size):
+        if square(work.config.mean[k]) * n_observations > _DOMINANT * state.energy:
+            return 0
+    n_entries = max(work.spectrum.columns.size, _FOR_ALL_GUESSES)
+    return _MOST_GUESSES * _FOR_ALL_GUESSES // n_entries
+
+
+@compiled
 def try_message_passing(work: Work) -> bool:
     """Move to message passing's configuration if it is better; say if it locked on."""
     settings, state = work.model.settings, work.model.state
@@ -134,13 +146,7 @@ def try_message_passing(work: Work) -> bool:
         rotate(work)
     best, size = solve(work)[0], state.size
     copy(features[:size], saved)
-    may_guess, row_energy = (
-        settings.spectrum_cheap,
-        state.energy / settings.n_observations,
-    )
-    for k in range(size):
-        may_guess &= square(work.config.mean[k]) < _DOMINANT * row_energy
-    for attempt in range(GUESS + _N_GUESSES * may_guess):
+    for attempt in range(GUESS + _count_guesses(work)):
         locked = pass_messages(work, min(attempt, GUESS))
         if attempt >= GUESS and not locked:
             continue
