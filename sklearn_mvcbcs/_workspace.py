@@ -147,6 +147,8 @@ def make_work(
         numbers(n_wild),
         np.zeros(n_wild),
         np.zeros(n_wild, number),
+        integers(n_wild),
+        numbers(n_wild // 3 if len(design.columns) else 0, n_features),
     )
     scratch = layout.Scratch(
         numbers(capacity),

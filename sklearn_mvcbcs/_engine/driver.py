@@ -47,7 +47,7 @@ def _begin(work: Work, targets: Targets, index: int) -> None:
     model, target, outliers = work.model, work.target, work.outliers
     state = model.state
     state.unit, state.energy = targets.units[index], targets.energies[index]
-    state.sweep = state.size = 0
+    state.sweep = state.size = state.n_copies = 0
     state.background, state.background_quantile, state.whitened_for = 0.0, -0.01, -1.0
     state.outlier_rate = state.outlier_penalty = state.outlier_dof = state.middling = (
         0.0
@@ -64,6 +64,7 @@ def _begin(work: Work, targets: Targets, index: int) -> None:
         copy(targets.counts[index], outliers.counts)
         copy(target.cleaned, outliers.observed)
         fill(outliers.ratio, 0.0)
+        fill(outliers.slot, -1)
     if state.whitening:
         rotate(work)
 

@@ -38,7 +38,7 @@ def _background_evidence(model: Model, factor: Factor) -> float:
 
 @compiled
 def is_overloaded(model: Model, size: float) -> bool:
-    """Say whether more features are active than the observations can well single out."""
+    """Say whether more features are active than the observations can single out."""
     return size > _HEAVY_LOAD * model.settings.n_observations
 
 

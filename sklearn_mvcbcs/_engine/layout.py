@@ -66,6 +66,7 @@ STATE = _record(
     outlier_penalty=float,  # The outliers' term in the quadratic form.
     outlier_dof=float,  # What they add to the number of observations.
     n_outliers=np.int64,
+    n_copies=np.int64,  # Of rows of the matrix, in ``Outliers.copies``.
     n_outlier_draws=np.int64,  # In the running sums.
     size=np.int64,  # Active features.
     sweep=np.int64,
@@ -208,6 +209,8 @@ class Outliers(NamedTuple):
     change: Array  # (M,)
     probs: Array  # (M,): running sum.
     average: Array  # (M,): running sum of the cleaned target.
+    slot: Array  # Each row's place in ``copies``, or -1.
+    copies: Array
 
 
 class Spectrum(NamedTuple):

@@ -116,6 +116,29 @@ def subtract_fit(work: Work, first: int, end: int) -> None:
 
 
 @compiled
+def _copy_rows(work: Work, rows: Array) -> bool:
+    """Keep minus the conjugates of these rows, and say whether there was room.
+
+    The same wild rows change time and again, and they lie scattered in the columns.
+    """
+    state, slot, copies = work.model.state, work.outliers.slot, work.outliers.copies
+    if len(rows) > len(copies):
+        return False
+    for k in range(len(rows)):
+        i = rows[k]
+        if slot[i] < 0:
+            if state.n_copies == len(copies):
+                fill(slot, -1)
+                state.n_copies = 0
+                return False
+            slot[i], row = state.n_copies, copies[state.n_copies]
+            state.n_copies += 1
+            for j in range(len(row)):
+                row[j] = -work.plain.columns[j, i].conjugate()
+    return True
+
+
+@compiled
 def correlate_change(work: Work, count: int) -> None:
     """Update the correlations for the first ``count`` of the outliers' changes."""
     plain, out = work.plain, work.target.correlations
@@ -123,10 +146,15 @@ def correlate_change(work: Work, count: int) -> None:
     if len(plain.columns) == 0:
         call_python(plain.state.handle, CORRELATE_CHANGE, 0, count)
         return
-    for j in range(len(out)):
-        column = plain.columns[j]
-        total = out[j]
+    if _copy_rows(work, rows[:count]):
         for k in range(count):
-            total += column[np.uint64(rows[k])].conjugate() * values[k]
-        out[j] = total
+            rows[k] = work.outliers.slot[rows[k]]
+        subtract_rows(out, work.outliers.copies, rows[:count], values)
+    else:
+        for j in range(len(out)):
+            column = plain.columns[j]
+            total = out[j]
+            for k in range(count):
+                total += column[np.uint64(rows[k])].conjugate() * values[k]
+            out[j] = total
     plain.state.work += 4.0 * len(out) * count
