@@ -2,7 +2,8 @@
 
 numba optimises every function and makes machine code of it, together with all that
 it calls, even if Python never calls it. That is most of a first fit's time. These
-pipelines leave a function as LLVM code, for the entry point to finish.
+pipelines leave a function as LLVM code, for the entry point to finish. On the way
+they give LLVM two hints that numba has no options for.
 
 The methods overridden here are private to numba.
 """

@@ -114,9 +114,8 @@ def sample(work: Work, results: Results, index: int, may_give_up: bool) -> bool:
         if not warming:
             shortfall = conclude(work, results, index, length)
             # With so many features active, sweeps are slow and settle little.
-            if shortfall > 1 and not is_overloaded(
-                model, total(results.inclusion[index])
-            ):
+            size = total(results.inclusion[index])
+            if shortfall > 1 and not is_overloaded(model, size):
                 wanted = int(min(length * max(shortfall, 2.0), _GROWTH_LIMIT * first))
             if model.state.n_close_swaps > length / 4:
                 wanted = max(wanted, _FOR_CLOSE_COLUMNS)

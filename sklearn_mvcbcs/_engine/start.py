@@ -111,10 +111,9 @@ def search_and_settle(work: Work) -> None:
         # Middling outliers and the signal hide each other. Fitting more features than
         # pay for themselves brings those outliers out.
         deepest = n_nodes - settings.beam_width
-        can_push = deepest > best and tree.nodes[deepest].score > -math.inf
-        if not (
-            can_push and n_pushes < _MAX_PUSHES and _may_hide_outliers(work, misfit)
-        ):
+        is_deeper = deepest > best and tree.nodes[deepest].score > -math.inf
+        can_push = is_deeper and n_pushes < _MAX_PUSHES
+        if not (can_push and _may_hide_outliers(work, misfit)):
             break
         n_pushes += 1
         load_node(model, work.config, tree.nodes, deepest, work.scratch.path)

@@ -129,8 +129,9 @@ def search(work: Work, patience: float) -> tuple[int, int]:
     """Grow the tree, and return its best node and its number of nodes.
 
     Each level keeps the K configurations of highest metric. The search stops at
-    ``max_active``, or at a level that is ``patience`` below the best so far. Nodes
-    that are not configurations in their own right get a score of minus infinity.
+    ``max_active``, or at a level that is ``patience`` below the best so far and no
+    smaller than the current configuration. Nodes that are not configurations in their
+    own right get a score of minus infinity.
     """
     model, target = work.model, work.target
     scratch, tree = work.scratch, work.tree
@@ -163,6 +164,8 @@ def search(work: Work, patience: float) -> tuple[int, int]:
         if level[0].score > nodes[best].score:
             best = end
         first, end = end, end + width
-        if not nodes[best].score - level[0].score < patience:
+        # With little noise, all but the last feature of an exact fit lose probability.
+        is_deep = depth + 1 >= model.state.size or level[0].score == -math.inf
+        if is_deep and not nodes[best].score - level[0].score < patience:
             break
     return best, end
