@@ -116,7 +116,7 @@ def test_compressible_signals_get_a_background(rng, n_wild):
         lasso.append(
             LassoCV(fit_intercept=False, eps=0.02).fit(Phi[n_wild:], g[n_wild:]).coef_
         )
-    # So few rows leave about one tail in twenty looking like noise.
+    # So few rows leave about one tail in forty looking like noise.
     assert np.mean(noticed) >= 0.85
     assert nmse(truths, ours) < nmse(truths, lasso)
 

@@ -12,9 +12,9 @@ from .vectors import energy, square, total
 
 _FEW_FEATURES = 64  # With no more than this, the spectrum is cheaper than a doubt.
 _EVIDENCE, _STRONG_EVIDENCE = 2.5, 3.5
-_NEARLY_EXACT, _POOR = 0.003, 0.5  # Unexplained shares of the energy.
+_NEARLY_EXACT, _POOR = 0.003, 0.35  # Unexplained shares of the energy.
 _SAFE_LOAD, _HEAVY_LOAD = 0.12, 0.3  # Active features for each observation.
-_DIFFUSE = 0.12  # Past this variance over energy, an estimate has not locked on.
+_DIFFUSE = 0.1  # Past this variance over energy, an estimate has not locked on.
 
 
 @compiled

@@ -6,7 +6,7 @@ Priors, none of which has a unit:
 - the noise variance is uniform in its logarithm;
 - a slab's variance over the noise's is inverse gamma with shape 1/2;
 - a slab's mean is Gaussian, and as wide as the whole target;
-- where there is a background, the noise's share of the two is the fourth power
+- where there is a background, the noise's share of the two is the cube
   of a uniform number.
 """
 
@@ -26,10 +26,10 @@ _SLAB_SCALE_WITH_MEAN = 0.02
 _CLEAR_OF_BACKGROUND = 8.0
 # Among the fits that look hard; the others have no background at all.
 NO_BACKGROUND_ODDS = 0.15
-_SHARE_POWER = 4
+_SHARE_POWER = 3
 
 _WINDOW = 6.0
-_LAST_QUANTILE = 0.99  # To whiten for still less noise would lose too many digits.
+_LAST_QUANTILE = 0.998  # To whiten for still less noise would lose too many digits.
 
 # The background has two coordinates. Wide data fix its sum with the noise, so one keeps
 # that. Tall data fix the noise, so the other, log(sum / noise), keeps the noise.
