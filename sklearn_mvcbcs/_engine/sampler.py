@@ -113,9 +113,10 @@ def sample(work: Work, results: Results, index: int, may_give_up: bool) -> bool:
         wanted = first
         if not warming:
             shortfall = conclude(work, results, index, length)
-            # With so many features active, sweeps are slow and settle little.
+            # Among so many features a learned rate wanders, and sweeps settle little.
             size = total(results.inclusion[index])
-            if shortfall > 1 and not is_overloaded(model, size):
+            is_futile = model.settings.learn_rate and is_overloaded(model, size)
+            if shortfall > 1 and not is_futile:
                 wanted = int(min(length * max(shortfall, 2.0), _GROWTH_LIMIT * first))
             if model.state.n_close_swaps > length / 4:
                 wanted = max(wanted, _FOR_CLOSE_COLUMNS)
