@@ -86,9 +86,11 @@ def _are_spikes(design: Design, flagged: Array, residual: Array) -> bool:
 
 def _is_nearly_identity(design: Design) -> bool:
     """Say whether each column, of a sample, lies mostly in one row."""
+    if 2 * design.n_features <= design.n_rows:
+        return False
     sample = np.arange(0, design.n_features, 1 + design.n_features // 16)
     peaks = np.abs(design.take(sample)).max(axis=1)
-    return 2 * design.n_features > design.n_rows and bool(peaks.min() ** 2 > _ONE_ROW)
+    return bool(peaks.min() ** 2 > _ONE_ROW)
 
 
 def withdraw_misfit(

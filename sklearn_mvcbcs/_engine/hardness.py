@@ -56,11 +56,8 @@ def _is_crowded(model: Model, size: float, noise: float) -> bool:
 def looks_hard(work: Work) -> bool:
     """Judge by the current configuration, and its factor."""
     model = work.model
-    settings, state, n_observations = (
-        model.settings,
-        model.state,
-        model.settings.n_observations,
-    )
+    settings, state = model.settings, model.state
+    n_observations = settings.n_observations
     evidence = _background_evidence(model, work.factor)
     if not settings.spectrum_cheap:
         return evidence > _STRONG_EVIDENCE

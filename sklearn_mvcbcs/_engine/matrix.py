@@ -140,7 +140,7 @@ def _copy_rows(work: Work, rows: Array) -> bool:
 
 @compiled
 def correlate_change(work: Work, count: int) -> None:
-    """Update the correlations for the first ``count`` of the outliers' changes."""
+    """Update the correlations for ``count`` changes; this may overwrite ``changed``."""
     plain, out = work.plain, work.target.correlations
     rows, values = work.outliers.changed, work.outliers.change
     if len(plain.columns) == 0:

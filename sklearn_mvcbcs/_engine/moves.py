@@ -32,12 +32,12 @@ def _fetch_ahead(work: Work, feature: int) -> None:
     priority = work.scratch.values
     if len(gram.wanted) > 1:
         fill_odds(model, 0, 0, factor.slack, factor.overlap, 0.0, priority)
-        sweep, n_joining = model.state.sweep, 1e-9
-        for j in range(len(priority)):
-            n_joining += min(priority[j], 1.0) * (gram.slot[j] < 0)
-        n_ahead = int(min(1 + len(gram.wanted) / n_joining, _SWEEPS_AHEAD))
-        if model.state.background > 0:  # A new one soon makes the cached rows stale.
-            n_ahead = 1
+        sweep, n_ahead = model.state.sweep, 1
+        if model.state.background == 0:  # A new one would soon make the rows stale.
+            n_joining = 1e-9
+            for j in range(len(priority)):
+                n_joining += min(priority[j], 1.0) * (gram.slot[j] < 0)
+            n_ahead = int(min(1 + len(gram.wanted) / n_joining, _SWEEPS_AHEAD))
         for j in range(len(priority)):
             luck = 1.0
             for ahead in range(n_ahead):

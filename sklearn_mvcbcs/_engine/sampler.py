@@ -88,9 +88,9 @@ def _automatic_lengths(model: Model) -> tuple[int, int]:
     rows = int(model.settings.n_observations) // _ROWS_PER_CANDIDATE
     cheap = _CHEAP_CANDIDATES // (len(model.odds) + rows + 30)
     first = max(cheap, fewest)
-    longest = max(_GROWTH_LIMIT * first, _FOR_CLOSE_COLUMNS)
-    # With a background, most sweeps compute their Gram rows anew.
-    return first, min(longest, max(4 * cheap, first)) if model.state.hard else longest
+    if model.state.hard:  # With a background, most sweeps compute their Gram rows anew.
+        return first, max(_GROWTH_LIMIT * cheap, first)
+    return first, max(_GROWTH_LIMIT * first, _FOR_CLOSE_COLUMNS)
 
 
 @compiled
