@@ -58,11 +58,12 @@ STATE = _record(
     scale=float,  # The Cauchy scale.
     background=float,  # As a multiple of the noise variance.
     background_quantile=float,  # Of its prior; negative where there is none.
+    noise_share=float,  # Of the noise and a learned background together.
     whitened_for=float,  # The background that the whitened Gram rows hold for.
     rate=float,  # lambda1, when it is learned.
     middling=float,  # Active features that its prior expects for a background's sake.
     outlier_rate=float,
-    outlier_ratio=float,  # A typical outlier's variance over the noise's.
+    outlier_ratio=float,  # A typical outlier's variance over the total noise's.
     outlier_penalty=float,  # The outliers' term in the quadratic form.
     outlier_dof=float,  # What they add to the number of observations.
     n_outliers=np.int64,
@@ -201,7 +202,7 @@ class Outliers(NamedTuple):
     """Which measurements are wild, and by how much."""
 
     observed: Array  # (M,)
-    ratio: Array  # (M,): a shift's variance over the noise's; 0 for a clean row.
+    ratio: Array  # (M,): a shift's variance over the total noise's; 0 if clean.
     counts: Array  # (M,): observations that a row stands for; 0 if it cannot be wild.
     order: Array  # (M,): a visiting order that does not depend on the caller's.
     place: Array  # (M,): each row's place in that order.

@@ -3,8 +3,9 @@
 This is the dictionary [Phi, I], except that the second part's coefficients are
 drawn and taken off the target, not summed out. The Gram matrix then never changes,
 and the cost is linear in the rows. A shift is Student t with 2 degrees of freedom:
-Gaussian, with a variance of ``ratio`` times the noise's, where ratio is inverse
-gamma with shape 1 and scale ``state.outlier_ratio``.
+Gaussian, with a variance of ``ratio`` times the total noise's, where ratio is inverse
+gamma with shape 1 and scale ``state.outlier_ratio``. The total includes a learned
+background, which would otherwise hide shifts and let any row pass for wild.
 """
 
 import math
@@ -16,7 +17,7 @@ from .layout import Array, Model, Outliers, Scalar, Target, Work
 from .matrix import correlate_change
 from .metric import TINY
 from .random import beta, gamma, uniform, unit_noise
-from .target import noise_floor, remove_level, rotate
+from .target import noise_floor, remove_level, rotate, total_noise
 from .vectors import bounded_exp, energy, fill, inner, square
 
 # The outlier rate is Beta(*RATE_PRIOR). The scale of the ratios has the density
@@ -79,11 +80,11 @@ def suspect_outliers(model: Model, target: Target) -> None:
 
 @compiled
 def _draw_ratio(model: Model, shift: Scalar, count: float, was_wild: bool) -> float:
-    """Draw the variance of a row's shift, over the noise's."""
+    """Draw the variance of a row's shift, over the total noise's."""
     state, half = model.state, model.settings.half
     if not was_wild:
         return state.outlier_ratio / -math.log(uniform(state))
-    spread = state.outlier_ratio + half * square(shift) / (state.noise * count)
+    spread = state.outlier_ratio + half * square(shift) / (total_noise(model) * count)
     return spread / gamma(state, 1 + half)
 
 
@@ -122,7 +123,7 @@ def _draw_shifts(work: Work, certainty: float) -> int:
             continue
 
         shift = outliers.observed[i] - cleaned[i]
-        ratio = _draw_ratio(model, shift, count, was_wild)
+        ratio = _draw_ratio(model, shift, count, was_wild) / state.noise_share
         pivot = precision + 1 / ratio
         exponent = slope * square(pull + precision * shift) / pivot
         exponent += count * (math.log(prior_odds) - half * math.log(ratio * pivot))
@@ -132,7 +133,7 @@ def _draw_shifts(work: Work, certainty: float) -> int:
             if certainty != DRAW:  # Take the whole excess off at once.
                 ratio = max(ratio, square(pull + precision * shift) / state.noise)
                 pivot = precision + 1 / ratio
-            outliers.ratio[i] = ratio
+            outliers.ratio[i] = ratio * state.noise_share
             change = (shift * (1 / ratio) - pull) * (1 / pivot)
             change += math.sqrt(state.noise / pivot) * unit_noise(model)
             cleaned[i] += change

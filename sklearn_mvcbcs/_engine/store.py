@@ -29,7 +29,8 @@ def _student_t(model: Model, misfit: float) -> tuple[float, float]:
     if power < 0.1 or (state.learn_noise and pinned):
         return state.noise, math.inf
     shape = power + settings.half * state.outlier_dof
-    scale = settings.half * (offset + misfit + state.outlier_penalty) / shape
+    misfit += state.outlier_penalty * state.noise_share
+    scale = settings.half * (offset + misfit) / shape
     return max(scale, noise_floor(model)), 2 * shape
 
 

@@ -24,6 +24,12 @@ def noise_floor(model: Model) -> float:
 
 
 @compiled
+def total_noise(model: Model) -> float:
+    """Return the variance of the noise and a learned background together."""
+    return model.state.noise / model.state.noise_share
+
+
+@compiled
 def rotate(work: Work) -> None:
     """Express the cleaned target in the spectrum's basis, from its correlations."""
     target, spectrum, scratch = work.target, work.spectrum, work.scratch
