@@ -14,7 +14,7 @@ from sklearn_mvcbcs import FBMPRegressor, MvCBayesianPursuit
 
 from .gaussian_mixture_amp import em_gm_amp
 from .harness import milliseconds, race, timed
-from .methods import pick
+from .methods import METHODS, pick
 from .problems import REGRESSIONS, SIGNALS, signal_draws
 
 MODELS = {
@@ -25,12 +25,18 @@ MODELS = {
 }
 
 
+def in_arbitrary_order(Phi, g):
+    """Fit with the columns shuffled, which leaves no bands to learn."""
+    order = np.random.default_rng(0).permutation(Phi.shape[1])
+    return METHODS["MvC"](Phi[:, order], g)[order.argsort()]
+
+
 def signals(run):
     for name in SIGNALS:
         seeds = range(run.seed, run.seed + run.pick(1, 6))
         drawn = (draw for seed in seeds for draw in signal_draws(run.data, name, seed))
         methods = pick("MvC", "FBMP", "LassoCV", "OMP-CV") | {"EM-GM-AMP": em_gm_amp}
-        errors, times = race(methods, drawn)
+        errors, times = race(methods | {"MvC, shuffled": in_arbitrary_order}, drawn)
         row = {"Signal": name} | {
             method: f"{error:.1f}" for method, error in errors.items()
         }

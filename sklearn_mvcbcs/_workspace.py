@@ -100,7 +100,7 @@ def make_work(
         np.zeros(n_slabs, layout.dtypes(number).slab),
         prior.precision,
         prior.mean,
-        prior.odds,
+        prior.odds.copy(),
         log_odds,
         prior.forced,
         1j if number.kind == "c" else 0.0,

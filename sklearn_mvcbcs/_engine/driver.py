@@ -2,6 +2,7 @@
 
 import math
 
+from .bands import set_band_odds
 from .compiler import compiled, entry_point
 from .configuration import solve
 from .factor import rebuild
@@ -16,7 +17,7 @@ from .layout import (
     Targets,
     Work,
 )
-from .metric import SAFE_RIDGE, TINY
+from .metric import SAFE_RIDGE, TINY, is_wide
 from .outliers import DRAW, average_outliers, restart_outlier_sums
 from .random import scramble
 from .reference import refer_to
@@ -53,6 +54,9 @@ def _begin(work: Work, targets: Targets, index: int) -> None:
     state.middling, state.noise_share = 0.0, 1.0
     state.n_outliers, state.peak_energy = 0, 0.0
     state.overflow = state.unstable = False
+    state.n_bands = 1
+    if model.settings.learn_rate:
+        set_band_odds(model, target.diagonal, False)
     state.learn_noise = model.settings.learn_noise
     state.whitening = model.settings.background_var > 0
     copy(targets.values[index], target.cleaned)
@@ -125,7 +129,6 @@ def _search_and_sample(
     settings, state = work.model.settings, work.model.state
     if not has_room(work.store, settings.max_stored + 1, len(work.config.features)):
         return NEEDS_STORAGE
-    is_wide = len(work.model.odds) > settings.n_observations
     untried = doubtful = False
     for attempt in range(_MAX_STARTS):
         if attempt:
@@ -139,7 +142,7 @@ def _search_and_sample(
         doubtful = untried and looks_hard(work)
         # Among many outliers a start can go astray by chance, and seldom does twice.
         is_contaminated = state.n_outliers > 0.1 * settings.n_observations
-        if not (doubtful and is_wide and is_contaminated):
+        if not (doubtful and is_wide(work.model) and is_contaminated):
             break
     state.hard = state.whitening
     if doubtful or not sample(
@@ -153,7 +156,7 @@ def _search_and_sample(
         return NEEDS_CAPACITY
     if state.robust:
         average_outliers(work, results.outlier_probs[index])
-    score_samples(work, results.summaries[index], results.slabs[index])
+    score_samples(work, results, index)
     return FINISHED
 
 

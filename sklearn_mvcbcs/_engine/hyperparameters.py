@@ -12,10 +12,11 @@ Priors, none of which has a unit:
 
 import math
 
+from .bands import draw_rates
 from .compiler import compiled
 from .layout import Configuration, Model, Work
-from .metric import TINY, rate_prior, slab_prior
-from .random import beta, gamma, uniform, unit_noise
+from .metric import TINY, is_wide, rate_prior, slab_prior
+from .random import gamma, uniform, unit_noise
 from .target import noise_floor, total_noise, whitened_residual_energy
 from .vectors import square
 
@@ -24,8 +25,10 @@ from .vectors import square
 SLAB_SCALE = 6.0
 _SLAB_SCALE_WITH_MEAN = 0.02
 _CLEAR_OF_BACKGROUND = 8.0
-# Among the fits that look hard; the others have no background at all.
-NO_BACKGROUND_ODDS = 0.15
+# Among the fits that look hard; the others have no background at all. On a wide matrix
+# a background can pass for the noise, and a false one is costly.
+_NO_BACKGROUND_ODDS = 0.15
+_NO_BACKGROUND_ODDS_IF_WIDE = 1.0
 _SHARE_POWER = 3
 
 _WINDOW = 6.0
@@ -214,7 +217,10 @@ def _slice_step(work: Work, index: int, value: float) -> None:
     low = value - _WINDOW * uniform(state)
     high = low + _WINDOW
     if index == _QUANTILE:
-        low, high = -NO_BACKGROUND_ODDS, _LAST_QUANTILE
+        odds = (
+            _NO_BACKGROUND_ODDS_IF_WIDE if is_wide(work.model) else _NO_BACKGROUND_ODDS
+        )
+        low, high = -odds * (state.n_bands == 1), _LAST_QUANTILE
     for _ in range(40):
         trial = low + (high - low) * uniform(state)
         jacobian = _set_coordinate(work, index, trial)
@@ -230,9 +236,7 @@ def draw_hyperparameters(work: Work) -> None:
     model, config = work.model, work.config
     settings, state = model.settings, model.state
     if settings.learn_rate:
-        n_chosen, n_left = state.size - len(model.forced), len(model.odds) - state.size
-        a, b = rate_prior(model)
-        state.rate = beta(state, a + n_chosen, b + n_left)
+        draw_rates(work)
     _update_means(model, config, 1.0)
     _count_slabs(model, config)
     if len(model.slabs) > 1:

@@ -61,6 +61,7 @@ STATE = _record(
     noise_share=float,  # Of the noise and a learned background together.
     whitened_for=float,  # The background that the whitened Gram rows hold for.
     rate=float,  # lambda1, when it is learned.
+    n_bands=np.int64,  # Of neighbouring features, with a learned rate each.
     middling=float,  # Active features that its prior expects for a background's sake.
     outlier_rate=float,
     outlier_ratio=float,  # A typical outlier's variance over the total noise's.
@@ -159,7 +160,7 @@ class Model(NamedTuple):
     slabs: Array  # (n_slabs,) records, whose variance and mean scale the arrays below.
     precision: Array  # (n_slabs, N)
     mean: Array  # (n_slabs, N)
-    odds: Array  # (N,): prior odds of being active; 1 when the rate is learned.
+    odds: Array  # (N,): prior odds of being active, over those of a learned rate.
     log_odds: Array
     forced: Array  # Features that are always active.
     imaginary: Scalar  # 1j, or 0.0 for real data.

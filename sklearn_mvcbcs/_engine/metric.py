@@ -96,6 +96,12 @@ def fit_term(model: Model, misfit: float) -> float:
 
 
 @compiled
+def is_wide(model: Model) -> bool:
+    """Say whether there are more features than observations."""
+    return len(model.odds) > model.settings.n_observations
+
+
+@compiled
 def rate_prior(model: Model) -> tuple[float, float]:
     """Return a and b in the Beta(a, b) prior of a learned rate.
 

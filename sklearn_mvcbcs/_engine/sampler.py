@@ -1,5 +1,6 @@
 """The chain: sweeps over the features, with everything else drawn in between."""
 
+from .bands import set_band_odds
 from .compiler import compiled
 from .configuration import prior_penalty, solve
 from .factor import draw_coefficients, rebuild
@@ -131,16 +132,22 @@ def sample(work: Work, results: Results, index: int, may_give_up: bool) -> bool:
 
 
 @compiled
-def score_samples(work: Work, summary: Record, slabs: Array) -> None:
+def score_samples(work: Work, results: Results, target: int) -> None:
     """Score the stored configurations alike, and add the mode nearest to the best.
 
     All are judged under the average hyperparameters. The mode gets no weight: it
     is there to be the MAP estimate, which a sampler seldom visits.
     """
     model, store = work.model, work.store
-    state = model.state
+    state, summary, slabs = (
+        model.state,
+        results.summaries[target],
+        results.slabs[target],
+    )
     state.rate, state.noise, state.scale = summary.rate, summary.noise, summary.scale
     state.background = summary.background / summary.noise
+    if state.n_bands > 1:
+        set_band_odds(model, results.inclusion[target], False)
     for slab in range(len(slabs)):
         # Held at its average mean, a slab must be wider by that mean's own spread.
         slabs[slab].variance += slabs[slab].scatter
