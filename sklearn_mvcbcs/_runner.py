@@ -1,5 +1,6 @@
 """Running the engine on chunks of targets, and giving it what it asks for."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,9 @@ from ._prior import Prior
 _LARGEST_SHARED_GRAM = 4096
 _ROWS_PER_TARGET = 64  # Gram rows that one target can be expected to visit.
 _CHUNKS = 8
+_CANDIDATES_PER_CHUNK = 2**22  # The search scores these in about ten milliseconds.
+# In one chunk: targets that are sampled, or else targets times K.
+_MOST_SAMPLED, _MOST_PATHS = 32, 1280
 
 
 def _writable(value: Any) -> Any:
@@ -211,6 +215,15 @@ class _Run:
         )
 
 
+def _chunk_size(n_targets: int, n_features: int, settings: layout.Settings) -> int:
+    """Return enough targets to repay a chunk's fixed cost, but leave some to share."""
+    if settings.n_sweeps:
+        return min(math.ceil(n_targets / _CHUNKS), _MOST_SAMPLED)
+    n_candidates = n_targets * n_features * settings.beam_width * settings.max_active
+    n_chunks = min(1 + n_candidates // _CANDIDATES_PER_CHUNK, _CHUNKS)
+    return math.ceil(min(n_targets / n_chunks, _MOST_PATHS / settings.beam_width))
+
+
 def run(
     measurements: Measurements,
     prior: Prior,
@@ -221,7 +234,7 @@ def run(
     job, targets = _Job(measurements, prior), measurements.targets
     n_targets, step = len(targets.units), 1
     if job.gram is not None:
-        step = min(-(-n_targets // _CHUNKS), 32 if prior.settings.n_sweeps else 256)
+        step = _chunk_size(n_targets, len(job.gram), prior.settings)
     parts = [slice(first, first + step) for first in range(0, n_targets, step)]
     tasks = [(part, _some(targets, part)) for part in parts]
     if len(tasks) == 1 or effective_n_jobs(n_jobs) == 1:

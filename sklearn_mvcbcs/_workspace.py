@@ -10,6 +10,7 @@ from ._prior import Prior
 MAX_WORKING_BYTES = 4 * 2**30
 _FIRST_TREE_BYTES = 2**25
 _CACHE_BYTES = 2**23
+_LINE_BYTES = 64
 
 
 def check_memory(n_bytes: float, purpose: str, remedy: str) -> None:
@@ -31,6 +32,12 @@ def first_capacity(design: Design, prior: Prior) -> int:
     affordable = min(max(_FIRST_TREE_BYTES // (level_bytes + 1), 16), 96)
     wanted = settings.max_active if goes_to_lmax else affordable + len(prior.forced)
     return max(int(min(wanted, settings.max_active)), 1)
+
+
+def _aligned(n_rows: int, n_columns: int, dtype: np.dtype) -> Array:
+    """Allocate from the start of a cache line, so that vector stores straddle none."""
+    raw = np.empty(n_rows * n_columns * dtype.itemsize + _LINE_BYTES, np.uint8)
+    return np.ndarray((n_rows, n_columns), dtype, raw, -raw.ctypes.data % _LINE_BYTES)
 
 
 def make_matrix(
@@ -111,19 +118,22 @@ def make_work(
         numbers(capacity, capacity),
         *numbers(2, capacity),
     )
+    n_buffers = 2 * width if width > 1 else 1
+    rows = _aligned(n_nodes + n_buffers + 2, n_features, number)
+    reals = _aligned(n_buffers + 2, n_features, np.dtype(float))
     tree = layout.Tree(
-        np.empty(n_nodes, layout.NODE),
-        numbers(n_nodes, n_features),
-        np.empty((2 * width, n_features)),
-        numbers(2 * width, n_features),
+        np.empty(n_nodes, layout.dtypes(number).node),
+        rows[:n_nodes],
+        reals[:-2],
+        rows[n_nodes:-2],
     )
     factor = layout.Factor(
         tree.rows,  # The search is over before the factor is used.
         numbers(capacity, capacity),
         numbers(capacity),
         integers(n_features),
-        np.empty(n_features),
-        numbers(n_features),
+        reals[-2],
+        rows[-2],
     )
     target = layout.Target(
         numbers(n_rows),
@@ -154,8 +164,8 @@ def make_work(
         numbers(capacity),
         integers(capacity),
         np.arange(n_features),
-        numbers(n_features),
-        np.empty(n_features),
+        rows[-1],
+        reals[-1],
         np.empty((n_slabs, n_features)),
     )
     tally = layout.Tally(

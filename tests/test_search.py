@@ -7,7 +7,7 @@ from scipy.stats import binom
 
 from sklearn_mvcbcs import bayesian_pursuit
 from sklearn_mvcbcs._engine.driver import SIGNIFICANCE
-from sklearn_mvcbcs._engine.vectors import bounded_exp, largest, log_below
+from sklearn_mvcbcs._engine.vectors import bounded_exp, largest, log_ratio_above
 from sklearn_mvcbcs.datasets import make_compressed_sensing
 from sklearn_mvcbcs.metrics import nmse
 
@@ -109,9 +109,9 @@ def test_fast_exponential(x):
     assert bounded_exp(x) == pytest.approx(np.exp(x), rel=2e-7, abs=0)
 
 
-@given(st.floats(1e-300, 1e300))
-def test_fast_logarithm_brackets_the_true_one(x):
-    assert log_below(x) - 1e-12 <= np.log(x) <= log_below(x) + 0.06
+@given(st.floats(1e-300, 1e300), st.floats(1e-300, 1e300))
+def test_fast_logarithm_brackets_the_true_one(x, y):
+    assert 0 <= log_ratio_above(x, y) - (np.log(x) - np.log(y)) <= 0.12
 
 
 @given(st.lists(st.floats(allow_nan=False, width=32), min_size=1, max_size=70))

@@ -38,7 +38,7 @@ def solve(work: Work) -> tuple[float, float]:
         slack = target.diagonal[feature] - energy(row[:k])
         overlap = target.overlap[feature] - inner(row[:k], config.mean)
         ridge, mean = slab_prior(model, slab, feature)
-        check_stability(model, slack, target.diagonal[feature], ridge)
+        check_stability(work, slab, feature, slack)
         pivot = pivot_of(slack, ridge)
         row[k] = math.sqrt(pivot)
         config.mean[k] = (overlap + mean * ridge) / row[k].real

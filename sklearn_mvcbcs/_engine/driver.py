@@ -4,7 +4,6 @@ import math
 
 from .bands import set_band_odds
 from .compiler import compiled, entry_point
-from .configuration import solve
 from .factor import rebuild
 from .hardness import looks_hard
 from .hyperparameters import guess_hyperparameters
@@ -32,7 +31,7 @@ from .start import (
 from .store import has_room, store_component
 from .tally import add_to_summary, clear_summary
 from .target import rotate, whiten
-from .tree_search import load_node, search
+from .tree_search import search, solve_node
 from .vectors import copy, energy, fill, inner
 
 # A configuration is significant within this much log probability of the best.
@@ -96,11 +95,11 @@ def _search_alone(work: Work, results: Results, index: int) -> int:
     for node in range(n_nodes):
         score = nodes[node].score
         if node == best or score > nodes[best].score - SIGNIFICANCE:
-            load_node(model, work.config, nodes, node, work.scratch.path)
+            solve_node(work, node)
             if not has_room(work.store, 1, model.state.size):
                 return NEEDS_STORAGE
             weight = math.exp(score - nodes[best].score)
-            store_component(work, weight, solve(work)[1]).score = score
+            store_component(work, weight, nodes[node].misfit).score = score
     return FINISHED
 
 

@@ -3,7 +3,7 @@
 import math
 
 from .compiler import compiled
-from .layout import Array, Factor, Scalar, Scratch, Work
+from .layout import Array, Factor, Model, Scalar, Scratch, Work
 from .matrix import account, gram_of, locate
 from .metric import check_stability, pivot_of, slab_prior
 from .random import unit_noise
@@ -11,56 +11,62 @@ from .vectors import copy, fill, square, subtract_rows
 
 
 @compiled
+def pivot_step(
+    model: Model, slab: int, feature: int, slack: float, overlap: Scalar
+) -> tuple[float, Scalar]:
+    """Return 1 over a candidate's diagonal entry of L, and its entry of c."""
+    ridge, mean = slab_prior(model, slab, feature)
+    scale = 1 / math.sqrt(pivot_of(slack, ridge))
+    return scale, (overlap + mean * ridge) * scale
+
+
+@compiled
 def eliminate(
-    rows: Array, path: Array, feature: int, gram_row: Array, weights: Array, out: Array
+    rows: Array,
+    path: Array,
+    feature: int,
+    gram_row: Array,
+    scale: float,
+    weights: Array,
+    out: Array,
 ) -> None:
-    """Take from a feature's Gram row what the rows of B on ``path`` account for."""
+    """Make a feature's row of B: its Gram row, less what those on ``path`` explain."""
     for k in range(len(path)):
-        weights[k] = rows[path[k], feature].conjugate()
-    copy(gram_row, out)
+        weights[k] = rows[path[k], feature].conjugate() * scale
+    for j in range(len(out)):
+        out[j] = gram_row[j] * scale
     subtract_rows(out, rows, path, weights)
 
 
 @compiled
 def absorb(
-    row: Array, scale: float, solution: Scalar, slack: Array, overlap: Array
+    row: Array, solution: Scalar, sign: float, slack: Array, overlap: Array
 ) -> None:
-    """Scale a new row of B, and update every candidate for it: eq. 10."""
+    """Update every candidate for a new row of B (eq. 10); a sign of -1 undoes it."""
     for j in range(len(row)):
-        value = row[j] * scale
-        row[j] = value
-        slack[j] -= square(value)
-        overlap[j] -= value.conjugate() * solution
-
-
-@compiled
-def release(row: Array, solution: Scalar, slack: Array, overlap: Array) -> None:
-    """Undo ``absorb``."""
-    for j in range(len(row)):
-        slack[j] += square(row[j])
-        overlap[j] += row[j].conjugate() * solution
+        value = row[j]
+        slack[j] -= sign * square(value)
+        overlap[j] -= value.conjugate() * (sign * solution)
 
 
 @compiled
 def _append(work: Work, k: int) -> None:
     gram, model, config = gram_of(work), work.model, work.config
     factor, scratch = work.factor, work.scratch
-    feature = config.features[k]
-    ridge, mean = slab_prior(model, config.slabs[k], feature)
-    check_stability(model, factor.slack[feature], work.target.diagonal[feature], ridge)
-    scale = 1 / math.sqrt(pivot_of(factor.slack[feature], ridge))
-    solution = (factor.overlap[feature] + mean * ridge) * scale
+    feature, slab = config.features[k], config.slabs[k]
+    slack, overlap = factor.slack[feature], factor.overlap[feature]
+    check_stability(work, slab, feature, slack)
+    scale, solution = pivot_step(model, slab, feature, slack, overlap)
     gram_row = gram.cache[locate(gram, config.features[: model.state.size], k)]
     above, weights = scratch.counting[:k], scratch.weights
-    eliminate(factor.rows, above, feature, gram_row, weights, factor.rows[k])
-    absorb(factor.rows[k], scale, solution, factor.slack, factor.overlap)
+    eliminate(factor.rows, above, feature, gram_row, scale, weights, factor.rows[k])
+    absorb(factor.rows[k], solution, 1.0, factor.slack, factor.overlap)
     factor.solution[k] = solution
     factor.position[feature] = k
 
     inverse_row = factor.inverse[k][: k + 1]
     for i in range(k):
         factor.inverse[i, k] = 0
-        weights[i] *= scale
         inverse_row[i] = 0
     inverse_row[k] = scale
     subtract_rows(inverse_row, factor.inverse, above, weights)
@@ -118,7 +124,7 @@ def drop(work: Work, feature: int) -> None:
         config.features[k] = config.features[k + 1]
         config.slabs[k] = config.slabs[k + 1]
         factor.position[config.features[k]] = k
-    release(factor.rows[last], solution[last], factor.slack, factor.overlap)
+    absorb(factor.rows[last], solution[last], -1.0, factor.slack, factor.overlap)
     factor.position[feature] = -1
     model.state.size = last
 

@@ -85,22 +85,13 @@ STATE = _record(
 
 CACHE_STATE = _record(handle=np.int64, cursor=np.int64, work=float)
 
-NODE = _record(
-    parent=np.int64,
-    feature=np.int64,
-    slab=np.int64,
-    key=np.uint64,  # XOR of its features' hashes.
-    misfit=float,  # Q, the quadratic form of eq. 5.
-    log_weight=float,  # The other terms of eq. 5.
-    score=float,
-)
-
 STORE_STATE = _record(n_components=np.int64, n_entries=np.int64)
 
 
 class Dtypes(NamedTuple):
     """The records that hold real or complex numbers."""
 
+    node: np.dtype[Any]
     slab: np.dtype[Any]
     entry: np.dtype[Any]
     component: np.dtype[Any]
@@ -111,6 +102,17 @@ class Dtypes(NamedTuple):
 def dtypes(number: np.dtype[Any]) -> Dtypes:
     """Return the record types for data of type ``number``."""
     return Dtypes(
+        node=_record(
+            parent=np.int64,
+            feature=np.int64,
+            slab=np.int64,
+            key=np.uint64,  # XOR of its features' hashes.
+            slack=float,  # This and the next are its feature's, as a candidate.
+            overlap=number,
+            misfit=float,  # Q, the quadratic form of eq. 5.
+            log_weight=float,  # The other terms of eq. 5.
+            score=float,
+        ),
         slab=_record(
             weight=float, variance=float, mean=number, count=float, scatter=float
         ),

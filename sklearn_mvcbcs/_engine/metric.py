@@ -7,8 +7,8 @@ active columns, and its ``overlap``, that column's product with the residual.
 import math
 
 from .compiler import compiled
-from .layout import Array, Model, Scalar
-from .vectors import bounded_exp, log_below, square
+from .layout import Array, Model, Scalar, Work
+from .vectors import bounded_exp, log_ratio_above, square
 
 # Limits past which rounding would decide: a column this close to the span of the
 # active ones, a misfit this small a share of the energy, and a slab this narrow.
@@ -28,12 +28,15 @@ def ridge_of(ratio: float, least: float) -> float:
 
 
 @compiled
-def check_stability(model: Model, slack: float, norm: float, ridge: float) -> None:
+def check_stability(work: Work, slab: int, feature: int, slack: float) -> None:
     """Stop the fit if nearly dependent columns are active with next to no ridge.
 
     Rounding can then make their Gram matrix indefinite, and the factor meaningless.
     """
-    if ridge < SAFE_RIDGE * min(norm, 1.0) and not slack > _NEARLY_DEPENDENT * norm:
+    model, norm = work.model, work.target.diagonal[feature]
+    if slack > _NEARLY_DEPENDENT * norm:
+        return
+    if slab_prior(model, slab, feature)[0] < SAFE_RIDGE * min(norm, 1.0):
         model.state.overflow = model.state.unstable = True
 
 
@@ -150,8 +153,7 @@ def bound_changes(
         gain, floor = over_pivot + rest * pivot, offset * pivot
         left = base * pivot - bend * gain
         change = slope * gain / (left if left > floor else floor)
-        occam = log_below(ridge) + 0.06 - log_below(pivot)
-        out[j] = change + half * occam + log_odds[j]
+        out[j] = change + half * log_ratio_above(ridge, pivot) + log_odds[j]
 
 
 @compiled

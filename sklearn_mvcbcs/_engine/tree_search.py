@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from .compiler import compiled
-from .factor import absorb, eliminate
+from .factor import absorb, eliminate, pivot_step
 from .layout import Array, Configuration, Model, Work
 from .matrix import account, fetch_likely, gram_of
 from .metric import (
     bound_changes,
+    check_stability,
     feature_term,
     fit_term,
     gain_of,
@@ -42,6 +43,22 @@ def load_node(
     for k in range(model.state.size):
         config.features[k] = nodes[path[k]].feature
         config.slabs[k] = nodes[path[k]].slab
+
+
+@compiled
+def solve_node(work: Work, node: int) -> None:
+    """Make a node current, and find its mean from its ancestors' rows of B."""
+    model, config, tree, path = work.model, work.config, work.tree, work.scratch.path
+    load_node(model, config, tree.nodes, node, path)
+    for k in range(model.state.size - 1, -1, -1):
+        step, row = tree.nodes[path[k]], tree.rows[path[k]]
+        check_stability(work, step.slab, step.feature, step.slack)
+        scale, rest = pivot_step(
+            model, step.slab, step.feature, step.slack, step.overlap
+        )
+        for i in range(k + 1, model.state.size):
+            rest -= row[config.features[i]] * config.mean[i]
+        config.mean[k] = rest * scale
 
 
 @compiled
@@ -98,6 +115,7 @@ def _offer_children(
                 child.feature = j
                 child.slab = slab
                 child.key = key
+                child.slack, child.overlap = slack[j], overlap[j]
                 child.misfit, child.log_weight, child.score = misfit, log_weight, score
 
 
@@ -107,20 +125,19 @@ def _activate(work: Work, path: Array) -> int:
     gram, model = gram_of(work), work.model
     scratch, tree = work.scratch, work.tree
     node, n_buffers = tree.nodes[path[-1]], len(tree.slack)
-    # Two levels of K nodes take turns in 2 K buffers.
+    # Two levels of K nodes take turns in 2 K buffers; a single path needs only one.
     here, above = (path[-1] - 1) % n_buffers, (node.parent - 1) % n_buffers
     slack, overlap, feature = tree.slack[here], tree.overlap[here], node.feature
-    copy(tree.slack[above], slack)
-    copy(tree.overlap[above], overlap)
-    ridge, mean = slab_prior(model, node.slab, feature)
+    if here != above:
+        copy(tree.slack[above], slack)
+        copy(tree.overlap[above], overlap)
     if gram.slot[feature] < 0:
         bound_changes(model, node.slab, slack, overlap, node.misfit, scratch.values)
         fetch_likely(gram, feature, scratch.values, -math.inf)
-    scale = 1 / math.sqrt(pivot_of(slack[feature], ridge))
-    solution = (overlap[feature] + mean * ridge) * scale
+    scale, solution = pivot_step(model, node.slab, feature, node.slack, node.overlap)
     row, gram_row = tree.rows[path[-1]], gram.cache[gram.slot[feature]]
-    eliminate(tree.rows, path[:-1], feature, gram_row, scratch.weights, row)
-    absorb(row, scale, solution, slack, overlap)
+    eliminate(tree.rows, path[:-1], feature, gram_row, scale, scratch.weights, row)
+    absorb(row, solution, 1.0, slack, overlap)
     return here
 
 

@@ -1,10 +1,13 @@
 """Small numerical loops, written so that they vectorise and compile quickly."""
 
+import math
+
 import numpy as np
 
 from .compiler import compiled
 from .layout import Array, Scalar
 
+_CARRIER = 1.5 * 2**52  # Around this, floats are one apart.
 _SPAN = 1024  # Entries of each row that a product keeps in the cache at a time.
 
 
@@ -132,10 +135,15 @@ def bounded_exp(x: float) -> float:
 
 
 @compiled
-def log_below(x: float) -> float:
-    """Return a lower bound on log(x) that is within 0.06, from the bits of x."""
-    high_word = np.int32(np.float64(x).view(np.int64) >> 32)
-    return (high_word * 2.0**-20 - 1023.0) * 0.6931471805599453
+def log_ratio_above(x: float, y: float) -> float:
+    """Return an upper bound on log(x / y) that is within 0.12, from their bits.
+
+    AVX2 cannot convert integers to floats, so the difference rides in a float's digits.
+    """
+    top, bottom = np.float64(x).view(np.uint64), np.float64(y).view(np.uint64)
+    bits = np.float64(_CARRIER).view(np.uint64) + (top >> np.uint64(13))
+    carrier = np.uint64(bits - (bottom >> np.uint64(13))).view(np.float64)
+    return float(carrier - _CARRIER) * (math.log(2) / 2**39) + 0.06
 
 
 @compiled
