@@ -6,19 +6,19 @@ from .compiler import compiled, entry_point
 from .layout import Array
 from .vectors import energy, square
 
-_BAND = 64
+_TILE_ROWS, _TILE_COLUMNS = 8, 256
 CONSTANT = 1e-15  # A spread this small a share of the mean is only rounding.
 
 
 @compiled
-def _transpose(matrix: Array, out: Array) -> None:
-    """Copy columns into rows, from bands of the matrix that stay in the cache."""
-    for start in range(0, len(matrix), _BAND):
-        band = matrix[start : start + _BAND]
-        for j in range(len(out)):
-            part = out[j][start : start + _BAND]
+def _transpose(matrix: Array, first: int, end: int, out: Array) -> None:
+    """Copy a range of columns into rows, by tiles that stay in the cache."""
+    for start in range(0, len(matrix), _TILE_ROWS):
+        rows = matrix[start : start + _TILE_ROWS]
+        for j in range(first, end):
+            part = out[j][start : start + _TILE_ROWS]
             for i in range(len(part)):
-                part[i] = band[i, j]
+                part[i] = rows[i, j]
 
 
 @compiled
@@ -63,6 +63,8 @@ def standardise(
     or empty not to centre. If ``matrix`` is empty, ``out`` already holds the columns.
     A constant column gets a norm of 0, and one that is not finite a norm of NaN.
     """
-    _transpose(matrix, out)
-    for j in range(len(out)):
-        norms[j] = _normalise(out[j], roots, shares, means[j:])
+    for first in range(0, len(out), _TILE_COLUMNS):
+        end = min(first + _TILE_COLUMNS, len(out))
+        _transpose(matrix, first, end, out)
+        for j in range(first, end):
+            norms[j] = _normalise(out[j], roots, shares, means[j:])
