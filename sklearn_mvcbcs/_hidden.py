@@ -10,6 +10,7 @@ import numpy as np
 from ._chunk import Chunk
 
 _CLEARLY_NOT_ZERO = 4.0  # Posterior standard deviations.
+_LEAST_SHARE = 0.2  # Of the energy that the inactive features explain.
 
 
 def hidden_by_background(chunk: Chunk) -> list[int]:
@@ -22,4 +23,7 @@ def hidden_by_background(chunk: Chunk) -> list[int]:
     clear = np.abs(coef) ** 2 > _CLEARLY_NOT_ZERO**2 * results.variance[chosen]
     hidden = np.linalg.norm((coef * inactive) @ columns, axis=1)
     shown = np.linalg.norm((coef * ~inactive) @ columns, axis=1)
-    return chosen[(hidden > shown) | (clear & inactive).any(axis=1)].tolist()
+    # Doubt among many features also leaves them inactive, with no background to blame.
+    background = results.summaries["background"][chosen] * len(columns)
+    holds_most = (hidden > shown) & (background > _LEAST_SHARE * hidden**2)
+    return chosen[holds_most | (clear & inactive).any(axis=1)].tolist()

@@ -147,8 +147,9 @@ def search(work: Work, patience: float) -> tuple[int, int]:
 
     Each level keeps the K configurations of highest metric. The search stops at
     ``max_active``, or at a level that is ``patience`` below the best so far and no
-    smaller than the current configuration. Nodes that are not configurations in their
-    own right get a score of minus infinity.
+    smaller than the current configuration. A node that far below its level's best gets
+    no children. Nodes that are not configurations in their own right get a score of
+    minus infinity.
     """
     model, target = work.model, work.target
     scratch, tree = work.scratch, work.tree
@@ -166,8 +167,9 @@ def search(work: Work, patience: float) -> tuple[int, int]:
         level, path = nodes[end : end + width], scratch.path[:depth]
         for k in range(width):
             level[k].score = -math.inf
+        hopeless = nodes[first].score - patience
         for parent in range(first, end):
-            if nodes[parent].score == -math.inf:
+            if nodes[parent].score == -math.inf or nodes[parent].score < hopeless:
                 break
             _trace(nodes, parent, path)
             here = _activate(work, path) if depth else -1
