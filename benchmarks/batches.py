@@ -68,17 +68,17 @@ def fit_targets(Phi, g, model, **options):
     return clone(model).set_params(**options).fit(Phi, g).coef_
 
 
-def two_cores(run, fit, models):
+def two_cores(run, fits):
     """Time one core against two, in turns with a job that shares nothing at all."""
     square = np.ones((1000, 1000))
     with ThreadPoolExecutor(2) as pool:
-        for setting, model in models.items():
-            calls = {n_jobs: partial(fit, model, n_jobs=n_jobs) for n_jobs in (1, 2)}
+        for setting, fit in fits.items():
+            calls = {n_jobs: partial(fit, n_jobs=n_jobs) for n_jobs in (1, 2)}
             calls["in turn"] = lambda: list(map(square.dot, [square] * 4))
             calls["at once"] = lambda: list(pool.map(square.dot, [square] * 4))
             times = median_times(calls, run.pick(1, 11))
             yield {
-                "2000 targets": setting,
+                "Setting": setting,
                 "One core, ms": milliseconds(times[1]),
                 "Speed-up on two": f"{times[1] / times[2]:.2f}",
                 "That of matrix products": f"{times['in turn'] / times['at once']:.2f}",
@@ -93,5 +93,9 @@ def main(run):
     fit, model = partial(fit_targets, Phi, g), told(PAPER, drawn[0])
     singles = [single(run, "paper", 50), single(run, "large", run.pick(1, 3))]
     run.table("batches", [*singles, *many(run, truths, fit, model)])
-    models = {"paper mode": model, "defaults": MvCBayesianPursuit(fit_intercept=False)}
-    run.table("two_cores", two_cores(run, fit, models))
+    fits = {
+        "2000 targets, defaults": partial(fit, MvCBayesianPursuit(fit_intercept=False)),
+        "2000 targets, paper mode": partial(fit, model),
+        "20,000 targets, paper mode": partial(fit_targets, Phi, np.tile(g, 10), model),
+    }
+    run.table("two_cores", two_cores(run, fits))

@@ -38,7 +38,7 @@ def signals(run):
         methods = pick("MvC", "FBMP", "LassoCV", "OMP-CV") | {"EM-GM-AMP": em_gm_amp}
         errors, times = race(methods | {"MvC, shuffled": in_arbitrary_order}, drawn)
         row = {"Signal": name} | {
-            method: f"{error:.1f}" for method, error in errors.items()
+            method: f"{error:.2f}" for method, error in errors.items()
         }
         yield row | {
             "MvC, ms": milliseconds(times["MvC"]),

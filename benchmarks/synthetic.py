@@ -1,7 +1,10 @@
 """Error and time on the synthetic problems, beside the peers and the limit."""
 
 import matplotlib.pyplot as plt
+import numpy as np
 from tqdm import tqdm
+
+from sklearn_mvcbcs.metrics import nmse
 
 from . import reference
 from .harness import decibels, milliseconds, race
@@ -55,6 +58,24 @@ def plot(results):
     return figure
 
 
+def close_calls(run):
+    """Measure the gap to the limit closely, where a few weak draws rule the mean."""
+    for name, count in (("offset", 2000), ("small", 10_000)):
+        problem, errors = (PROBLEMS | VARIANTS)[name], []
+        for draw in draws(name, run.pick(100, count), run.seed):
+            found = METHODS["MvC"](draw.Phi, draw.g), reference.limit(problem, draw)[0]
+            errors.append([nmse(draw.w, coef) for coef in found])
+        ours, limit = np.transpose(errors)
+        sets = ours.reshape(-1, 50).sum(axis=1) / limit.reshape(-1, 50).sum(axis=1)
+        low, high = 10 * np.log10(np.quantile(sets, [0.1, 0.9]))
+        yield {
+            "Problem": name,
+            "Draws": len(errors),
+            "MvC - limit": f"{10 * np.log10(ours.sum() / limit.sum()):.2f}",
+            "The middle 80% of sets of 50": f"{low:.2f} to {high:.2f}",
+        }
+
+
 def main(run):
     accuracy, speed, results = [], [], {}
     for name, problem in tqdm((PROBLEMS | VARIANTS).items(), "synthetic"):
@@ -98,5 +119,6 @@ def main(run):
             }
         )
     run.table("accuracy", accuracy)
+    run.table("close_calls", close_calls(run))
     run.table("speed", speed)
     run.figure("error_against_time", plot(results))

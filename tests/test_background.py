@@ -1,14 +1,14 @@
 """A background beside the active features."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_diabetes
 
-from sklearn_mvcbcs import (
-    FBMPRegressor,
-    bayesian_pursuit,
-)
+from sklearn_mvcbcs import FBMPRegressor, bayesian_pursuit
+from sklearn_mvcbcs._hidden import hidden_by_background
 
 
 def test_a_background_does_not_hide_clear_effects(Estimator):
@@ -28,6 +28,18 @@ def test_a_dense_truth_has_a_useful_sparse_estimate(Estimator, rng):
     assert together.score(X, y) > 0.4
     alone = Estimator().fit(X, y[:, 1]).map_coef_
     assert_allclose(together.posterior_.target(1).map_coef, alone, atol=1e-9)
+
+
+def test_a_negligible_background_is_not_blamed_for_hiding_features():
+    results = SimpleNamespace(
+        summaries={"background": np.array([0.0, 1e-3, 1.0])},
+        coef=np.ones((3, 5)),
+        variance=np.ones((3, 5)),
+        inclusion=np.full((3, 5), 0.2),
+    )
+    spectrum = SimpleNamespace(columns=np.eye(5))
+    chunk = SimpleNamespace(results=results, spectrum=spectrum)
+    assert hidden_by_background(chunk) == [2]
 
 
 @pytest.mark.parametrize("shape", [(30, 6), (5, 6)])

@@ -2,8 +2,8 @@
 
 The large coefficients of a compressible signal gather at its coarse scales or low
 frequencies, which are neighbouring columns. So beside a background, on a wide matrix,
-the features may fall into equal bands with a rate each. The prior is against that, so
-that columns in an arbitrary order keep one rate.
+the features may fall into equal bands with a rate each. Every band costs evidence, so
+columns in an arbitrary order tend to one rate.
 """
 
 import math
@@ -14,7 +14,7 @@ from .metric import TINY, is_wide, rate_prior
 from .random import beta, uniform
 from .vectors import fill, total
 
-BAND_ODDS = 0.1  # Of each number of bands, against one.
+BAND_ODDS = 0.2  # Of each number of bands, against one.
 BAND_PRIOR = (0.2, 1.5)  # Of a band's rate.
 MOST_BANDS = 16
 NARROWEST = 8
