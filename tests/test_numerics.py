@@ -64,6 +64,14 @@ def test_noiseless_deconvolution(Estimator, rng, n_sweeps, width, noise):
     assert (errors.max() if n_sweeps else np.median(errors)) < 1e-3
 
 
+def test_the_search_alone_keeps_its_whole_beam_under_a_blur(rng):
+    X = toeplitz(np.exp(-0.5 * (np.arange(150) / 3) ** 2))
+    w = rng.permuted(rng.normal(size=(200, 150)) * (np.arange(150) < 6), axis=1)
+    y = X @ w.T + 4e-4 * rng.normal(size=(150, 200))
+    errors = ((FBMPRegressor(n_sweeps=0).fit(X, y).coef_ - w) ** 2).sum(axis=1)
+    assert np.mean(errors < 0.03 * (w**2).sum(axis=1)) > 0.75
+
+
 def test_features_stay_included_however_poor_the_fit(X, y):
     model = FBMPRegressor(noise_var=1e-30, always_include=[1, 2]).fit(X[:, 1:5], y)
     assert model.posterior_configs_[:, [1, 2]].all()

@@ -147,9 +147,9 @@ def search(work: Work, patience: float) -> tuple[int, int]:
 
     Each level keeps the K configurations of highest metric. The search stops at
     ``max_active``, or at a level that is ``patience`` below the best so far and no
-    smaller than the current configuration. A node that far below its level's best gets
-    no children. Nodes that are not configurations in their own right get a score of
-    minus infinity.
+    smaller than the current configuration. If the sampler is to follow, a node that far
+    below its level's best gets no children. Nodes that are not configurations in their
+    own right get a score of minus infinity.
     """
     model, target = work.model, work.target
     scratch, tree = work.scratch, work.tree
@@ -159,6 +159,8 @@ def search(work: Work, patience: float) -> tuple[int, int]:
     root.score = fit_term(model, root.misfit)
     copy(target.diagonal, tree.slack[-1])
     copy(target.overlap, tree.overlap[-1])
+    # Among correlated columns a laggard can still win, but the sampler finds that too.
+    margin = patience if model.settings.n_sweeps else math.inf
     best, first, end = 0, 0, 1
     for depth in range(model.settings.max_active):
         if depth == len(scratch.path):
@@ -167,7 +169,7 @@ def search(work: Work, patience: float) -> tuple[int, int]:
         level, path = nodes[end : end + width], scratch.path[:depth]
         for k in range(width):
             level[k].score = -math.inf
-        hopeless = nodes[first].score - patience
+        hopeless = nodes[first].score - margin
         for parent in range(first, end):
             if nodes[parent].score == -math.inf or nodes[parent].score < hopeless:
                 break
