@@ -56,7 +56,7 @@ def main():
     parser.add_argument(
         "--out", type=Path, default=Path("results"), help="where to write (results)"
     )
-    parser.add_argument("--seed", type=int, default=2027, help="seeds the draws")
+    parser.add_argument("--seed", type=int, default=2028, help="seeds the draws")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(unknown)}")
