@@ -30,6 +30,13 @@ def test_a_dense_truth_has_a_useful_sparse_estimate(Estimator, rng):
     assert_allclose(together.posterior_.target(1).map_coef, alone, atol=1e-9)
 
 
+def test_a_background_on_tall_data_hides_no_outlier(rng):
+    X = rng.normal(size=(100, 30))
+    y = X @ rng.normal(0, 30, (30, 30)) + rng.normal(size=(100, 30))
+    y[:5] += 5
+    assert bayesian_pursuit(X, y).outlier_probs[:, :5].mean() > 0.45
+
+
 def test_a_negligible_background_is_not_blamed_for_hiding_features():
     results = SimpleNamespace(
         summaries={"background": np.array([0.0, 1e-3, 1.0])},

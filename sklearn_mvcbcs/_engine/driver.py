@@ -50,7 +50,7 @@ def _begin(work: Work, targets: Targets, index: int) -> None:
     state.sweep = state.size = state.n_copies = 0
     state.background, state.background_quantile, state.whitened_for = 0.0, -0.01, -1.0
     state.outlier_rate = state.outlier_penalty = state.outlier_dof = 0.0
-    state.middling, state.noise_share = 0.0, 1.0
+    state.middling, state.visibility = 0.0, 1.0
     state.n_outliers, state.peak_energy = 0, 0.0
     state.overflow = state.unstable = False
     state.n_bands = 1

@@ -17,7 +17,7 @@ from .compiler import compiled
 from .layout import Configuration, Model, Work
 from .metric import TINY, is_wide, rate_prior, slab_prior
 from .random import gamma, uniform, unit_noise
-from .target import noise_floor, total_noise, whitened_residual_energy
+from .target import noise_floor, visibility_of, whitened_residual_energy
 from .vectors import square
 
 # The scale of a slab's prior. Around zero, a slab must be wider than the noise to
@@ -155,11 +155,22 @@ def estimate_hyperparameters(work: Work) -> None:
 
 
 @compiled
+def _noise_share(quantile: float) -> float:
+    return (1 - max(quantile, 0.0)) ** _SHARE_POWER
+
+
+@compiled
+def _total_noise(model: Model) -> float:
+    """Return the variance of the noise and a learned background together."""
+    return model.state.noise / _noise_share(model.state.background_quantile)
+
+
+@compiled
 def _set_coordinate(work: Work, index: int, value: float) -> float:
     """Set one coordinate, and return the log density that its scale adds."""
     model, state, jacobian = work.model, work.model.state, 0.0
     if index == _NOISE:
-        state.noise *= math.exp(value) / total_noise(model)
+        state.noise *= math.exp(value) / _total_noise(model)
     elif index == _SCALE:
         state.scale = math.exp(value)
     elif index >= _FIRST_SLAB:
@@ -170,13 +181,14 @@ def _set_coordinate(work: Work, index: int, value: float) -> float:
             value = 1 - math.exp(jacobian)
             if not 0 < value < _LAST_QUANTILE:
                 return -math.inf
-        noise_share = (1 - max(value, 0.0)) ** _SHARE_POWER
+        noise_share = _noise_share(value)
         if index == _QUANTILE:
-            state.noise = total_noise(model) * noise_share
-        state.background_quantile, state.noise_share = value, noise_share
+            state.noise = _total_noise(model) * noise_share
+        state.background_quantile = value
         # A background of 1 adds N / M to the variance of an average measurement.
         load = len(model.odds) / max(model.settings.n_observations, 1.0)
         state.background = (1 / noise_share - 1) / load
+        state.visibility = visibility_of(work, state.background)
     apply_given(model)
     return jacobian
 
@@ -190,14 +202,14 @@ def _log_density(work: Work, with_residual: bool) -> float:
     if with_residual:
         misfit = whitened_residual_energy(work, state.background)
         count = settings.n_observations + state.outlier_dof
-        misfit += state.outlier_penalty * state.noise_share
+        misfit += state.outlier_penalty * state.visibility
         misfit += (count + 1) * noise_floor(model)
-        total += half * state.n_outliers * math.log(state.noise_share)
+        total += half * state.n_outliers * math.log(state.visibility)
         total -= half * (count * math.log(state.noise) + misfit / state.noise)
         total -= 1e-8 * state.noise / (state.energy + 1e20 * TINY) * state.learn_noise
         for k in range(len(spectrum.values) if state.background > 0 else 0):
             total -= half * math.log(1 + state.background * spectrum.values[k])
-    floor = total_noise(model) + _CLEAR_OF_BACKGROUND * state.background * state.noise
+    floor = _total_noise(model) + _CLEAR_OF_BACKGROUND * state.background * state.noise
     for slab in range(len(model.slabs)):
         record = model.slabs[slab]
         variance = record.variance
@@ -250,13 +262,13 @@ def draw_hyperparameters(work: Work) -> None:
     any_given = not (state.learn_noise and settings.learn_slab)
     for index in range(_FIRST_SLAB + len(model.slabs)):
         if index == _NOISE and state.learn_noise:
-            value = math.log(total_noise(model))
+            value = math.log(_total_noise(model))
         elif index == _SCALE and settings.cauchy and any_given:
             value = math.log(state.scale)
         elif index == _QUANTILE and settings.learn_background and state.whitening:
             value = state.background_quantile
         elif index == _LOG_EXCESS and state.background_quantile > 0:
-            value = -math.log(state.noise_share)
+            value = -math.log(_noise_share(state.background_quantile))
         elif index >= _FIRST_SLAB and settings.learn_slab:
             value = math.log(model.slabs[index - _FIRST_SLAB].variance)
         else:

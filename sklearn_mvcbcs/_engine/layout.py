@@ -58,13 +58,13 @@ STATE = _record(
     scale=float,  # The Cauchy scale.
     background=float,  # As a multiple of the noise variance.
     background_quantile=float,  # Of its prior; negative where there is none.
-    noise_share=float,  # Of the noise and a learned background together.
+    visibility=float,  # The share of a shift's energy that a learned one leaves.
     whitened_for=float,  # The background that the whitened Gram rows hold for.
     rate=float,  # lambda1, when it is learned.
     n_bands=np.int64,  # Of neighbouring features, with a learned rate each.
     middling=float,  # Active features that its prior expects for a background's sake.
     outlier_rate=float,
-    outlier_ratio=float,  # A typical outlier's variance over the total noise's.
+    outlier_ratio=float,  # A typical outlier's variance over a row's own.
     outlier_penalty=float,  # The outliers' term in the quadratic form.
     outlier_dof=float,  # What they add to the number of observations.
     n_outliers=np.int64,
@@ -205,7 +205,7 @@ class Outliers(NamedTuple):
     """Which measurements are wild, and by how much."""
 
     observed: Array  # (M,)
-    ratio: Array  # (M,): a shift's variance over the total noise's; 0 if clean.
+    ratio: Array  # (M,): a shift's variance over a row's own; 0 for a clean row.
     counts: Array  # (M,): observations that a row stands for; 0 if it cannot be wild.
     order: Array  # (M,): a visiting order that does not depend on the caller's.
     place: Array  # (M,): each row's place in that order.

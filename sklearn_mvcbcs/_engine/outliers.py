@@ -3,9 +3,10 @@
 This is the dictionary [Phi, I], except that the second part's coefficients are
 drawn and taken off the target, not summed out. The Gram matrix then never changes,
 and the cost is linear in the rows. A shift is Student t with 2 degrees of freedom:
-Gaussian, with a variance of ``ratio`` times the total noise's, where ratio is inverse
-gamma with shape 1 and scale ``state.outlier_ratio``. The total includes a learned
-background, which would otherwise hide shifts and let any row pass for wild.
+Gaussian, with a variance of ``ratio`` times a row's own, where ratio is inverse gamma
+with shape 1 and scale ``state.outlier_ratio``. A row's own variance is the noise's over
+``state.visibility``: a learned background hides lesser shifts, so that any row could
+claim one.
 """
 
 import math
@@ -17,7 +18,7 @@ from .layout import Array, Model, Outliers, Scalar, Target, Work
 from .matrix import correlate_change
 from .metric import TINY
 from .random import beta, gamma, uniform, unit_noise
-from .target import noise_floor, remove_level, rotate, total_noise
+from .target import noise_floor, remove_level, rotate
 from .vectors import bounded_exp, energy, fill, inner, square
 
 # The outlier rate is Beta(*RATE_PRIOR). The scale of the ratios has the density
@@ -80,12 +81,12 @@ def suspect_outliers(model: Model, target: Target) -> None:
 
 @compiled
 def _draw_ratio(model: Model, shift: Scalar, count: float, was_wild: bool) -> float:
-    """Draw the variance of a row's shift, over the total noise's."""
+    """Draw the variance of a row's shift, over a row's own."""
     state, half = model.state, model.settings.half
     if not was_wild:
         return state.outlier_ratio / -math.log(uniform(state))
-    spread = state.outlier_ratio + half * square(shift) / (total_noise(model) * count)
-    return spread / gamma(state, 1 + half)
+    evidence = half * square(shift) * state.visibility / (state.noise * count)
+    return (state.outlier_ratio + evidence) / gamma(state, 1 + half)
 
 
 @compiled
@@ -123,7 +124,7 @@ def _draw_shifts(work: Work, certainty: float) -> int:
             continue
 
         shift = outliers.observed[i] - cleaned[i]
-        ratio = _draw_ratio(model, shift, count, was_wild) / state.noise_share
+        ratio = _draw_ratio(model, shift, count, was_wild) / state.visibility
         pivot = precision + 1 / ratio
         exponent = slope * square(pull + precision * shift) / pivot
         exponent += count * (math.log(prior_odds) - half * math.log(ratio * pivot))
@@ -133,7 +134,7 @@ def _draw_shifts(work: Work, certainty: float) -> int:
             if certainty != DRAW:  # Take the whole excess off at once.
                 ratio = max(ratio, square(pull + precision * shift) / state.noise)
                 pivot = precision + 1 / ratio
-            outliers.ratio[i] = ratio * state.noise_share
+            outliers.ratio[i] = ratio * state.visibility
             change = (shift * (1 / ratio) - pull) * (1 / pivot)
             change += math.sqrt(state.noise / pivot) * unit_noise(model)
             cleaned[i] += change

@@ -7,6 +7,7 @@ from .factor import draw_coefficients, rebuild
 from .hardness import is_overloaded, proved_hard
 from .hyperparameters import draw_hyperparameters
 from .layout import AUTO, Array, Model, Record, Results, Work
+from .metric import is_wide
 from .moves import swap, sweep
 from .outliers import DRAW, restart_outlier_sums, update_outliers
 from .store import load_component, store_component
@@ -25,6 +26,7 @@ from .vectors import total
 _FEWEST_SWEEPS = 24
 _FEWEST_WHEN_HARD = 112
 _CHEAP_CANDIDATES = 16_000
+_CHEAP_ENTRIES = 2.5e6
 _ROWS_PER_CANDIDATE = 10
 _GROWTH_LIMIT = 4
 _FEW_FEATURES = 32
@@ -90,6 +92,9 @@ def _automatic_lengths(model: Model) -> tuple[int, int]:
     cheap = _CHEAP_CANDIDATES // (len(model.odds) + rows + 30)
     first = max(cheap, fewest)
     if model.state.hard:  # With a background, most sweeps compute their Gram rows anew.
+        if is_wide(model):  # The chain is slow to tell a background from the noise.
+            n_entries = len(model.odds) * model.settings.n_observations
+            first = max(first, min(int(_CHEAP_ENTRIES / max(n_entries, 1.0)), 500))
         return first, max(_GROWTH_LIMIT * cheap, first)
     return first, max(_GROWTH_LIMIT * first, _FOR_CLOSE_COLUMNS)
 

@@ -29,7 +29,7 @@ def _student_t(model: Model, misfit: float) -> tuple[float, float]:
     if power < 0.1 or (state.learn_noise and pinned):
         return state.noise, math.inf
     shape = power + settings.half * state.outlier_dof
-    misfit += state.outlier_penalty * state.noise_share
+    misfit += state.outlier_penalty * state.visibility
     scale = settings.half * (offset + misfit) / shape
     return max(scale, noise_floor(model)), 2 * shape
 

@@ -24,9 +24,14 @@ def noise_floor(model: Model) -> float:
 
 
 @compiled
-def total_noise(model: Model) -> float:
-    """Return the variance of the noise and a learned background together."""
-    return model.state.noise / model.state.noise_share
+def visibility_of(work: Work, background: float) -> float:
+    """Return the share of a shift's energy that whitening leaves, in an average row."""
+    values = work.spectrum.values
+    n_observations = max(work.model.settings.n_observations, 1.0 * len(values))
+    left = n_observations - len(values)
+    for k in range(len(values)):
+        left += 1 / (1 + background * values[k])
+    return left / n_observations
 
 
 @compiled
