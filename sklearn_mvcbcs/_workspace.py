@@ -107,7 +107,7 @@ def make_work(
         np.zeros(n_slabs, layout.dtypes(number).slab),
         prior.precision,
         prior.mean,
-        prior.odds.copy(),
+        prior.odds.copy(),  # Bands change it, and threads share the prior.
         log_odds,
         prior.forced,
         1j if number.kind == "c" else 0.0,

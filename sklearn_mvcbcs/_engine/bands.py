@@ -42,16 +42,23 @@ def _beta_of_rate(
 
 
 @compiled
+def merge_bands(model: Model) -> None:
+    """Give all features one rate."""
+    if model.state.n_bands > 1:
+        fill(model.odds, 1.0)
+        fill(model.log_odds, 0.0)
+    model.state.n_bands = 1
+
+
+@compiled
 def set_band_odds(model: Model, activity: Array, at_random: bool) -> None:
     """Draw each band's rate, or take its mean, and tilt the features' odds to match."""
     state = model.state
     for band in range(state.n_bands):
         first, end = _edges(model, band, state.n_bands)
-        tilt = 1.0
-        if state.n_bands > 1:
-            a, b = _beta_of_rate(model, activity, first, end)
-            rate = max(beta(state, a, b) if at_random else a / (a + b), TINY)
-            tilt = rate / (1 - rate + TINY) * (1 - state.rate) / state.rate
+        a, b = _beta_of_rate(model, activity, first, end)
+        rate = max(beta(state, a, b) if at_random else a / (a + b), TINY)
+        tilt = rate / (1 - rate + TINY) * (1 - state.rate) / state.rate
         fill(model.odds[first:end], tilt)
         fill(model.log_odds[first:end], math.log(tilt))
 
@@ -70,12 +77,12 @@ def draw_rates(work: Work) -> None:
     for k in range(state.size):
         activity[work.config.features[k]] = 1.0
     # The choice whose log probability is highest after Gumbel noise is a fair draw.
-    best, n_bands = -math.inf, 1
+    best, chosen, n_bands = -math.inf, state.n_bands, 1
     score = _log_beta(a + n_chosen, b + n_left) - _log_beta(a, b)
     while True:
         score -= math.log(-math.log(uniform(state)))
         if score > best:
-            best, state.n_bands = score, n_bands
+            best, chosen = score, n_bands
         n_bands *= 2
         if n_bands > min(MOST_BANDS, n_features // NARROWEST):
             break
@@ -84,4 +91,8 @@ def draw_rates(work: Work) -> None:
             first, end = _edges(model, band, n_bands)
             a, b = _beta_of_rate(model, activity, first, end)
             score += _log_beta(a, b)
-    set_band_odds(model, activity, True)
+    if chosen == 1:
+        merge_bands(model)
+    else:
+        state.n_bands = chosen
+        set_band_odds(model, activity, True)

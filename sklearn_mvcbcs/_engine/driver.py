@@ -2,7 +2,7 @@
 
 import math
 
-from .bands import set_band_odds
+from .bands import merge_bands
 from .compiler import compiled, entry_point
 from .factor import rebuild
 from .hardness import looks_hard
@@ -53,9 +53,7 @@ def _begin(work: Work, targets: Targets, index: int) -> None:
     state.middling, state.visibility = 0.0, 1.0
     state.n_outliers, state.peak_energy = 0, 0.0
     state.overflow = state.unstable = False
-    state.n_bands = 1
-    if model.settings.learn_rate:
-        set_band_odds(model, target.diagonal, False)
+    merge_bands(model)
     state.learn_noise = model.settings.learn_noise
     state.whitening = model.settings.background_var > 0
     copy(targets.values[index], target.cleaned)

@@ -143,12 +143,8 @@ def score_samples(work: Work, results: Results, target: int) -> None:
     All are judged under the average hyperparameters. The mode gets no weight: it
     is there to be the MAP estimate, which a sampler seldom visits.
     """
-    model, store = work.model, work.store
-    state, summary, slabs = (
-        model.state,
-        results.summaries[target],
-        results.slabs[target],
-    )
+    model, store, state = work.model, work.store, work.model.state
+    summary, slabs = results.summaries[target], results.slabs[target]
     state.rate, state.noise, state.scale = summary.rate, summary.noise, summary.scale
     state.background = summary.background / summary.noise
     if state.n_bands > 1:
