@@ -29,7 +29,7 @@ def _background_evidence(model: Model, factor: Factor) -> float:
     for j in range(len(factor.slack)):
         if factor.position[j] < 0:
             excess += square(factor.overlap[j]) / state.noise - factor.slack[j]
-            variance += factor.slack[j] ** 2
+            variance += square(factor.slack[j])
     # Correlated columns repeat one another, beyond the N / M of random ones.
     echo = energy(factor.rows[0]) if state.size else 0.0
     repeats = max(echo - len(factor.slack) / n_observations, 1.0)

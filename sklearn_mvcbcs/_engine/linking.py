@@ -51,6 +51,22 @@ class _Library(JITCodeLibrary):
                         instruction.flags.clear()
         super().add_ir_module(module)
 
+    def _optimize_functions(self, module: Any) -> None:
+        """Only turn variables into registers; the entry point's passes do the rest."""
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes = binding.create_new_function_pass_manager()
+                passes.add_sroa_pass()
+                passes.add_simplify_cfg_pass()
+                passes.run(function, self._pass_builder())
+
+    def _pass_builder(self) -> Any:
+        # A higher level and unrolling add half to LLVM's time, and little to speed.
+        options = binding.create_pipeline_tuning_options(speed_level=2)
+        options.loop_vectorization, options.loop_unrolling = True, False
+        return binding.create_pass_builder(self._codegen._tm, options)
+
     def add_linking_library(self, library: Any) -> None:
         self.needs |= getattr(library, "needs", {}) | {library: None}
 
@@ -70,6 +86,10 @@ class _InnerLibrary(_Library):
 
 
 class _EntryLibrary(_Library):
+    def _optimize_final_module(self) -> None:
+        builder = self._pass_builder()
+        builder.getModulePassManager().run(self._final_module, builder)
+
     def finalize(self) -> None:
         # The linker takes only what is called for already, so callers go first.
         for library in reversed(self.needs):

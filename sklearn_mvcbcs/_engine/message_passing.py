@@ -74,7 +74,7 @@ def pass_messages(work: Work, kind: int) -> bool:
         for j in range(n_features):
             size = math.sqrt(square(views[j])) + 1e-100
             mirror = bounded_exp(-4 * half * magnitude * size / width)
-            exponent = half * (size * size / blur - (size - magnitude) ** 2 / width)
+            exponent = half * (size * size / blur - square(size - magnitude) / width)
             evidence = (1 + mirror) * bounded_exp(exponent + tilts[j])
             chance = 1 - 1 / (1 + odds * evidence)
             side = (1 - mirror) / (1 + mirror)

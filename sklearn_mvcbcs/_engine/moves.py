@@ -175,7 +175,7 @@ def has_close_column(work: Work, features: Array, k: int) -> bool:
     """Say whether another column is much like that of ``features[k]``."""
     gram, diagonal = gram_of(work), work.target.diagonal
     row = gram.cache[locate(gram, features, k)]
-    least, n_close = _CLOSE**2 * diagonal[features[k]], 0
+    least, n_close = square(_CLOSE) * diagonal[features[k]], 0
     for j in range(len(row)):
         n_close += square(row[j]) > least * diagonal[j]
     return n_close > 1

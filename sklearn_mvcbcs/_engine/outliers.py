@@ -171,7 +171,7 @@ def _draw_outlier_prior(work: Work) -> None:
     if rate < _LARGEST_RATE:
         state.outlier_rate = max(rate, TINY)
     if state.n_outliers == 0:
-        state.outlier_ratio = LEAST_RATIO / uniform(state) ** 2
+        state.outlier_ratio = LEAST_RATIO / square(uniform(state))
         return
     ratio = gamma(state, state.n_outliers - 0.5) / inverse_ratios
     if ratio > LEAST_RATIO:

@@ -119,6 +119,11 @@ def multiply_rows(left: Array, right: Array, out: Array) -> None:
 
 
 @compiled
+def _eighth_power(x: float) -> float:
+    return square(square(square(x)))
+
+
+@compiled
 def bounded_exp(x: float) -> float:
     """Return exp(x) to 2e-7 or better, with x clipped to [-120, 120].
 
@@ -129,9 +134,7 @@ def bounded_exp(x: float) -> float:
     t = x * (1 / 512)
     y = 1 / 120 + t * (1 / 720 + t * (1 / 5040))
     y = 1 + t * (1 + t * (1 / 2 + t * (1 / 6 + t * (1 / 24 + t * y))))
-    for _ in range(9):
-        y *= y
-    return y
+    return _eighth_power(_eighth_power(_eighth_power(y)))
 
 
 @compiled
