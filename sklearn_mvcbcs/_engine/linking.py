@@ -14,6 +14,9 @@ from typing import Any
 from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.typed_passes import NativeLowering
+
+from .products import LoweringWithPlainProducts
 
 # For array expressions, closures, literals and the like, which the engine does without.
 _NEEDLESS_PASSES = {
@@ -108,7 +111,9 @@ class InnerCompiler(Compiler):
         self.state.library.enable_object_caching()
         (pipeline,) = super().define_pipelines()
         pipeline.passes[:] = [
-            step for step in pipeline.passes if step[0].__name__ not in _NEEDLESS_PASSES
+            (LoweringWithPlainProducts if step is NativeLowering else step, purpose)
+            for step, purpose in pipeline.passes
+            if step.__name__ not in _NEEDLESS_PASSES
         ]
         return [pipeline]
 
