@@ -62,25 +62,29 @@ class Chunk(NamedTuple):
         totals = np.add.reduceat(weights, summaries["first"])
         return weights / totals.repeat(summaries["length"])
 
-    def _scatter(self, values: Array, n_features: int) -> Array:
-        """Sum a value for each entry into an array of targets by features."""
-        counts = self.results.summaries["length"]
-        sums = np.zeros((len(counts), n_features), values.dtype)
+    def _scatter(self, values: Array, out: Array | None = None) -> Array:
+        """Sum a value for each entry into zeros, of targets by features."""
+        counts, n_features = self.results.summaries["length"], len(self.spectrum.spread)
+        if out is None:
+            out = np.zeros((len(counts), n_features), values.dtype)
         starts = (np.arange(len(counts)) * n_features).repeat(counts)
-        places = starts.repeat(self.components["length"]) + self.entries["feature"]
-        np.add.at(sums.reshape(-1), places, values)
-        return sums
+        places = starts.repeat(self.components["length"])
+        places += self.entries["feature"]
+        np.add.at(out.reshape(-1, copy=False), places, values)
+        return out
 
-    def coef(self, units: Array, norms: Array) -> Array:
-        """Return the MMSE estimates (eq. 6) for these units of targets and columns."""
+    def coef(self, units: Array, norms: Array, out: Array | None = None) -> Array:
+        """Return the MMSE estimates (eq. 6) for these units of targets and columns.
+
+        If ``out`` is given, it must hold zeros.
+        """
         if self.sampled:
-            return self.results.coef * units[:, None] / norms
+            return np.divide(self.results.coef * units[:, None], norms, out=out)
         summaries, entries = self.results.summaries, self.entries
         weights = self._weights() * units.repeat(summaries["length"])
-        means = entries["mean"] / norms[entries["feature"]]
-        coef = self._scatter(
-            weights.repeat(self.components["length"]) * means, len(norms)
-        )
+        shares = entries["mean"] / norms.take(entries["feature"])
+        shares *= weights.repeat(self.components["length"])
+        coef = self._scatter(shares, out)
         if self.pulls.size:
             pulls = np.add.reduceat(self.pulls * weights[:, None], summaries["first"])
             coef += (
@@ -92,5 +96,4 @@ class Chunk(NamedTuple):
         """Return each feature's probability of being active."""
         if self.sampled:
             return self.results.inclusion
-        weights = self._weights().repeat(self.components["length"])
-        return self._scatter(weights, len(self.spectrum.spread))
+        return self._scatter(self._weights().repeat(self.components["length"]))

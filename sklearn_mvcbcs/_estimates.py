@@ -70,8 +70,18 @@ class Estimates:
         wide[..., live] = values
         return wide
 
-    def coef(self) -> Array:
-        return self._widen(self._chunk.coef(self._units, self._scaling.norms))
+    def zero_coef(self, n_targets: int) -> Array:
+        """Return room for the coefficients of any number of targets."""
+        means = self._scaling.means
+        return np.zeros((n_targets, len(means)), self._chunk.results.coef.dtype)
+
+    def write_coef(self, out: Array) -> None:
+        """Put the MMSE estimates in rows of `zero_coef`."""
+        means, live, norms, _ = self._scaling
+        if len(live) == len(means):
+            self._chunk.coef(self._units, norms, out)
+        else:
+            out[:, live] = self._chunk.coef(self._units, norms)
 
     def inclusion_probs(self) -> Array:
         return self._widen(np.minimum(self._chunk.inclusion(), 1.0))

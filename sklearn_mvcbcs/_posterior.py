@@ -66,7 +66,7 @@ class Posterior:
             (part, index) for part in self._parts for index in range(part.n_targets)
         )
 
-    def _listed(self, values: list[Any]) -> Any:
+    def _listed(self, values: list[Any] | Array) -> Any:
         return values if self._many else values[0]
 
     def _each(self, read: Callable[[Estimates, int], Array], axis: int = 0) -> Array:
@@ -76,7 +76,11 @@ class Posterior:
     @cached_property
     def coef(self) -> Array:
         """The MMSE estimate (eq. 6), of shape (n_features,)."""
-        return self._joined(Estimates.coef)
+        # With many targets, touching fresh memory is most of the cost: do it once.
+        coef = self._parts[0].zero_coef(self._n_targets)
+        for part, place in self._places.items():
+            part.write_coef(coef[place])
+        return self._listed(coef)
 
     @cached_property
     def intercept(self) -> Any:
