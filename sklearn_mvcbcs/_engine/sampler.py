@@ -30,6 +30,8 @@ _CHEAP_ENTRIES = 2.5e6
 _ROWS_PER_CANDIDATE = 10
 _GROWTH_LIMIT = 4
 _FEW_FEATURES = 32
+_MANY_ROWS = 500
+_NEARLY_CLEAN = 0.01  # A share of the rows.
 _FOR_CLOSE_COLUMNS = 256  # Credible sets have to see each of their members.
 
 
@@ -47,6 +49,19 @@ def _refresh_period(work: Work, warming: bool) -> int:
 
 
 @compiled
+def _outlier_period(model: Model) -> int:
+    """Return the refreshes between draws of the outliers, each a pass over the rows.
+
+    A hard run is long for the background's sake, which many clean rows need not share.
+    """
+    state, n_rows = model.state, int(model.settings.n_observations)
+    is_tall = n_rows > _ROWS_PER_CANDIDATE * len(model.odds)
+    if not (state.hard and is_tall and state.n_outliers < _NEARLY_CLEAN * n_rows):
+        return 1
+    return min(1 + n_rows // _MANY_ROWS, _FEWEST_WHEN_HARD // _FEWEST_SWEEPS)
+
+
+@compiled
 def _run(
     work: Work, summary: Record, slabs: Array, n_sweeps: int, warming: bool
 ) -> None:
@@ -58,6 +73,7 @@ def _run(
     state.n_close_swaps = 0
     stride = -(-n_sweeps // settings.max_stored) | 1  # Odd, since twins alternate.
     period = _refresh_period(work, warming)
+    outlier_period = period * _outlier_period(model)
     for index in range(n_sweeps):
         sweep(work, False)
         swap(work)
@@ -77,7 +93,7 @@ def _run(
             misfit = max(misfit + prior_penalty(model, config) - excess, 0.0)
             store_component(work, 1.0, misfit)
         if refreshes:
-            if state.robust:
+            if state.robust and index % outlier_period == 0:
                 update_outliers(work, DRAW)
             draw_hyperparameters(work)
             whiten(work)
