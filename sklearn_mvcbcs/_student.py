@@ -2,12 +2,37 @@
 
 import numpy as np
 from scipy.optimize.elementwise import find_root
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from ._engine.layout import Array
 from ._mixture import Projection
 
 _GAUSSIAN_DOF = 1e12
+_N_KNOTS, _KNOT_SPACING = 512, 1 / 64
+
+
+class Laws:
+    """The standard t distributions of a mixture's components, one to a row.
+
+    SciPy's distribution function would be nearly all of an interval's time. Its normal
+    score is almost linear in sqrt(dof log(1 + t^2 / dof)), so a short table serves.
+    """
+
+    def __init__(self, dofs: Array) -> None:
+        self.dofs = np.minimum(dofs, _GAUSSIAN_DOF)[:, None]
+        distinct, table_of = np.unique(self.dofs, return_inverse=True)
+        knots, dof = np.arange(_N_KNOTS + 1) * _KNOT_SPACING, distinct[:, None]
+        scores = -ndtri(stdtr(dof, -np.sqrt(dof * np.expm1(knots**2 / dof))))
+        self._scores, self._steps = scores[:, :-1].ravel(), np.diff(scores).ravel()
+        self._starts = table_of * _N_KNOTS
+
+    def below(self, values: Array) -> Array:
+        """Return the probabilities of being below these values."""
+        places = np.sqrt(self.dofs * np.log1p(values**2 / self.dofs)) / _KNOT_SPACING
+        knots = np.minimum(places, _N_KNOTS - 1).astype(np.intp)
+        entries = self._starts + knots
+        scores = self._scores[entries] + self._steps[entries] * (places - knots)
+        return ndtr(np.copysign(scores, values))
 
 
 def deviation(projection: Projection, weights: Array, dofs: Array) -> Array:
@@ -19,14 +44,14 @@ def deviation(projection: Projection, weights: Array, dofs: Array) -> Array:
 
 
 def _quantile(
-    locations: Array, deviations: Array, weights: Array, dofs: Array, probability: float
+    locations: Array, deviations: Array, weights: Array, laws: Laws, probability: float
 ) -> Array:
     def below(value: Array, column: Array) -> Array:
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             standard = (value - locations[:, column]) / deviations[:, column]
-        # An inactive coefficient is a point mass, which gives 0 / 0 at the point.
-        standard[np.isnan(standard)] = np.inf
-        return weights @ stdtr(dofs[:, None], standard)
+            # An inactive coefficient is a point mass, which gives 0 / 0 at the point.
+            standard[np.isnan(standard)] = np.inf
+            return weights @ laws.below(standard)
 
     def excess(share: Array, low: Array, span: Array, column: Array) -> Array:
         # On the normal scale the function is nearly straight, which halves the steps.
@@ -34,7 +59,7 @@ def _quantile(
         return ndtri(reached) - ndtri(probability)
 
     # The mixture's quantile lies between those of its components.
-    own = locations + deviations * stdtrit(dofs, probability)[:, None]
+    own = locations + deviations * stdtrit(laws.dofs, probability)
     low, high, columns = own.min(axis=0), own.max(axis=0), np.arange(own.shape[1])
     at_zero = weights @ ((deviations == 0) & (locations == 0))
     quantiles, unsettled = np.zeros(len(columns)), np.ones(len(columns), bool)
@@ -65,8 +90,8 @@ def interval(
             Projection(locations.imag, scales / 2), weights, dofs, level
         )
         return real + 1j * imaginary
-    deviations, dofs = np.sqrt(scales), np.minimum(dofs, _GAUSSIAN_DOF)
+    deviations, laws = np.sqrt(scales), Laws(dofs)
     tails = (1 - level) / 2, (1 + level) / 2
     return np.stack(
-        [_quantile(locations, deviations, weights, dofs, p) for p in tails], -1
+        [_quantile(locations, deviations, weights, laws, p) for p in tails], -1
     )

@@ -94,3 +94,13 @@ def test_a_wild_row_under_a_narrow_blur_is_still_an_outlier(rng):
     w = 1.0 * (np.arange(80) % 16 == 3)
     g = Phi @ w + 0.01 * rng.normal(size=80) + 100 * (np.arange(80) == 42)
     assert_allclose(bayesian_pursuit(Phi, g).coef, w, atol=0.05)
+
+
+def test_a_few_wild_rows_among_many_on_few_features(rng):
+    X = rng.normal(size=(4000, 8))
+    y = X @ np.arange(8) + rng.normal(size=4000)
+    y[:5] += [30, -40, 200, 15, -1e4]
+    fit = bayesian_pursuit(X, y)
+    assert np.flatnonzero(fit.outlier_probs > 0.9).tolist() == [0, 1, 2, 3, 4]
+    assert fit.outlier_probs[5:].sum() < 2
+    assert np.abs(fit.coef - np.linalg.lstsq(X[5:], y[5:])[0])[1:].max() < 0.005

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from sklearn_mvcbcs import FBMPRegressor, MvCBayesianPursuit, bayesian_pursuit
+from sklearn_mvcbcs._student import Laws
 
 from . import naive
 
@@ -148,3 +149,11 @@ def test_learned_values_are_accepted_back(Estimator, X, y, rng, n_slabs, dense):
     assert second.score(X, first.predict(X)) > 0.98
     for name in names:
         assert_array_equal(getattr(second, name + "_"), learned[name])
+
+
+def test_tabulated_t_distributions_equal_scipys():
+    dofs = np.array([100, 0.2, 1, 2, 5, 5, 30, 1e4, np.inf])
+    sizes = np.r_[0, np.geomspace(1e-4, 1e6, 2000), np.inf]
+    values = np.tile(np.r_[-sizes, sizes], (len(dofs), 1))
+    expected = stats.t.cdf(values, dofs[:, None])
+    assert_allclose(Laws(dofs).below(values), expected, rtol=5e-5, atol=1e-15)
