@@ -14,10 +14,20 @@ from sklearn_mvcbcs import (
     bayesian_pursuit_gram,
 )
 
-from .harness import decibels, median_times, milliseconds, timed
+from .harness import decibels, median_times, milliseconds, race, timed
+from .methods import pick
 from .problems import Problem, generator
 
 SHAPES = Problem(60, 170, 5, 20), Problem(700, 3100, 35, 20)
+EXTREMES = (
+    Problem(60, 10_000, 3, 20),
+    Problem(1000, 1000, 20, 20),
+    Problem(500, 2000, 120, 20),
+    Problem(20, 10, 3, 20),
+    Problem(3000, 200, 200, 20),
+    Problem(50_000, 30, 10, 20),
+    Problem(50_000, 30, 10, 20, wild_share=0.1),
+)
 
 
 def sampled_dct(n_rows, n_features, rng):
@@ -113,6 +123,18 @@ def big_jobs(run, rng):
     }
 
 
+def extremes(run, rng):
+    for problem in EXTREMES:
+        drawn = (problem.draw(rng) for _ in range(run.pick(1, 10)))
+        errors, times = race(pick("MvC", "LassoCV"), drawn)
+        yield {
+            "Problem": f"{problem.M} x {problem.N}, L={problem.L}"
+            + ", outliers" * (problem.wild_share > 0),
+            "MvC, ms": milliseconds(times["MvC"]),
+            "x LassoCV": f"{times['LassoCV'] / times['MvC']:.1f}",
+        } | {f"{name}, dB": f"{error:.1f}" for name, error in errors.items()}
+
+
 def main(run):
     rng, rows = generator("paths", run.seed), {}
     for problem in SHAPES:
@@ -124,3 +146,4 @@ def main(run):
             )
     run.table("paths", rows.values())
     run.table("big_jobs", big_jobs(run, rng))
+    run.table("extremes", extremes(run, rng))

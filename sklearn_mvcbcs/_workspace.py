@@ -119,21 +119,24 @@ def make_work(
         *numbers(2, capacity),
     )
     n_buffers = 2 * width if width > 1 else 1
-    rows = _aligned(n_nodes + n_buffers + 2, n_features, number)
-    reals = _aligned(n_buffers + 2, n_features, np.dtype(float))
+    # Aligning takes time, so the arrays of the hottest loops share two blocks.
+    rows = _aligned(2 + n_nodes + n_buffers, n_features, number)
+    reals = _aligned(2 + n_buffers, n_features, np.dtype(float))
+    overlap, scratch_row, tree_rows = rows[0], rows[1], rows[2:]
+    slack, scratch_values, tree_slack = reals[0], reals[1], reals[2:]
     tree = layout.Tree(
         np.empty(n_nodes, layout.dtypes(number).node),
-        rows[:n_nodes],
-        reals[:-2],
-        rows[n_nodes:-2],
+        tree_rows[:n_nodes],
+        tree_slack,
+        tree_rows[n_nodes:],
     )
     factor = layout.Factor(
         tree.rows,  # The search is over before the factor is used.
         numbers(capacity, capacity),
         numbers(capacity),
         integers(n_features),
-        reals[-2],
-        rows[-2],
+        slack,
+        overlap,
     )
     target = layout.Target(
         numbers(n_rows),
@@ -164,8 +167,8 @@ def make_work(
         numbers(capacity),
         integers(capacity),
         np.arange(n_features),
-        rows[-1],
-        reals[-1],
+        scratch_row,
+        scratch_values,
         np.empty((n_slabs, n_features)),
     )
     tally = layout.Tally(
