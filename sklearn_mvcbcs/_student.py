@@ -1,5 +1,7 @@
 """Standard deviations and intervals of mixtures of Student t."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.optimize.elementwise import find_root
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
@@ -9,6 +11,12 @@ from ._mixture import Projection
 
 _GAUSSIAN_DOF = 1e12
 _N_KNOTS, _KNOT_SPACING = 512, 1 / 64
+
+
+@lru_cache(maxsize=512)
+def _normal_scores(dof: float) -> Array:
+    knots = np.arange(_N_KNOTS + 1) * _KNOT_SPACING
+    return -ndtri(stdtr(dof, -np.sqrt(dof * np.expm1(knots**2 / dof))))
 
 
 class Laws:
@@ -21,8 +29,7 @@ class Laws:
     def __init__(self, dofs: Array) -> None:
         self.dofs = np.minimum(dofs, _GAUSSIAN_DOF)[:, None]
         distinct, table_of = np.unique(self.dofs, return_inverse=True)
-        knots, dof = np.arange(_N_KNOTS + 1) * _KNOT_SPACING, distinct[:, None]
-        scores = -ndtri(stdtr(dof, -np.sqrt(dof * np.expm1(knots**2 / dof))))
+        scores = np.array([_normal_scores(dof) for dof in distinct])
         self._scores, self._steps = scores[:, :-1].ravel(), np.diff(scores).ravel()
         self._starts = table_of * _N_KNOTS
 
