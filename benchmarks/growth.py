@@ -73,8 +73,7 @@ def growth(run):
         times, peaks, sizes = np.mean(found, axis=0)
         yield {
             "Ten times the": name,
-            "Up to": f"{problem.M} x {problem.N}, L={problem.L}"
-            + f", {n_targets} targets" * (n_targets > 1),
+            "Up to": problem.label + f", {n_targets} targets" * (n_targets > 1),
             "ms": milliseconds(times[1]),
             "Time ratio": f"{times[1] / times[0]:.1f}",
             "Input, MB": f"{sizes[1] / 1e6:.0f}",

@@ -128,8 +128,7 @@ def extremes(run, rng):
         drawn = (problem.draw(rng) for _ in range(run.pick(1, 10)))
         errors, times = race(pick("MvC", "LassoCV"), drawn)
         yield {
-            "Problem": f"{problem.M} x {problem.N}, L={problem.L}"
-            + ", outliers" * (problem.wild_share > 0),
+            "Problem": problem.label + ", outliers" * (problem.wild_share > 0),
             "MvC, ms": milliseconds(times["MvC"]),
             "x LassoCV": f"{times['LassoCV'] / times['MvC']:.1f}",
         } | {f"{name}, dB": f"{error:.1f}" for name, error in errors.items()}

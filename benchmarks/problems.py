@@ -39,6 +39,10 @@ class Problem:
     cauchy_noise: bool = False
 
     @property
+    def label(self):
+        return f"{self.M} x {self.N}, L={self.L}"
+
+    @property
     def is_large(self):
         return self.M * self.N > 10**6
 
