@@ -20,8 +20,9 @@ from .bases import Basis
 class Posterior:
     """The posterior of the coefficients, from `bayesian_pursuit` or an estimator.
 
-    Attributes are computed when first read. With several targets, each array gains a
-    first axis for the target, and what is not an array becomes a list.
+    Attributes other than `coef` are computed when first read. With several targets,
+    each array gains a first axis for the target, and what is not an array becomes a
+    list.
 
     Examples
     --------
@@ -37,27 +38,32 @@ class Posterior:
 
     def __init__(
         self,
-        parts: list[Estimates],
+        n_targets: int,
         many: bool,
         feature_names: Sequence[str] | None,
         basis: Basis | None,
     ) -> None:
-        self._parts, self._many, self._basis = parts, many, basis
-        self._places: dict[Estimates, slice] = {}
-        self._n_targets = 0
-        for part in parts:
-            start, self._n_targets = self._n_targets, self._n_targets + part.n_targets
-            self._places[part] = slice(start, self._n_targets)
+        self._n_targets, self._many, self._basis = n_targets, many, basis
+        self._parts: dict[Estimates, slice] = {}
         #: The columns' names, or None.
         self.feature_names = feature_names
 
+    def _append(self, part: Estimates) -> None:
+        """Take the next targets, and fill in `coef` while others are being fitted."""
+        if self._parts:
+            start = next(reversed(self._parts.values())).stop
+        else:
+            start, self._coef = 0, part.zero_coef(self._n_targets)
+        self._parts[part] = place = slice(start, start + part.n_targets)
+        part.write_coef(self._coef[place])
+
     def _joined(self, read: Callable[[Estimates], Array]) -> Any:
-        first = read(self._parts[0])
+        first = read(next(iter(self._parts)))
         if len(self._parts) == 1:
-            return first if self._many else first[0]
+            return self._listed(first)
         # Filling one array, part by part, takes half the memory of concatenating.
         joined = np.empty((self._n_targets, *first.shape[1:]), first.dtype)
-        for part, place in self._places.items():
+        for part, place in self._parts.items():
             joined[place] = read(part) if place.start else first
         return joined
 
@@ -76,11 +82,7 @@ class Posterior:
     @cached_property
     def coef(self) -> Array:
         """The MMSE estimate (eq. 6), of shape (n_features,)."""
-        # With many targets, touching fresh memory is most of the cost: do it once.
-        coef = self._parts[0].zero_coef(self._n_targets)
-        for part, place in self._places.items():
-            part.write_coef(coef[place])
-        return self._listed(coef)
+        return self._listed(self._coef)
 
     @cached_property
     def intercept(self) -> Any:
@@ -89,7 +91,7 @@ class Posterior:
 
     def _intercept_for(self, coef: Array) -> Any:
         rows = np.atleast_2d(coef)
-        return self._joined(lambda part: part.intercepts(rows[self._places[part]]))
+        return self._joined(lambda part: part.intercepts(rows[self._parts[part]]))
 
     @cached_property
     def _ranked(self) -> list[tuple[sparse.csr_array, Array, Array]]:
@@ -207,7 +209,9 @@ class Posterior:
             As from fitting that target alone.
         """
         part, place = list(self._targets())[index]
-        return Posterior([part.only(place)], False, self.feature_names, self._basis)
+        single = Posterior(1, False, self.feature_names, self._basis)
+        single._append(part.only(place))
+        return single
 
     def coef_interval(self, level: float = 0.95) -> Array:
         """Return equal-tailed credible intervals for the coefficients.

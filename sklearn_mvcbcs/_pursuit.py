@@ -27,16 +27,19 @@ from ._validation import (
     check_weights,
     column_names,
 )
-from .bases import make_basis
+from .bases import Basis, make_basis
 
 
 def _fit(
     groups: Iterable[Measurements],
     n_targets: int,
+    many: bool,
     parameters: Parameters,
     names: Sequence[str] | None,
-) -> list[Estimates]:
-    seed, parts = seed_of(parameters.random_state), []
+    basis: Basis | None = None,
+) -> Posterior:
+    seed = seed_of(parameters.random_state)
+    posterior = Posterior(n_targets, many, names, basis)
     bar = tqdm(total=n_targets, unit="target") if parameters.verbose else nullcontext()
     with bar as progress:
         for measurements in groups:
@@ -47,11 +50,12 @@ def _fit(
                 names,
                 seed,
             )
-            chunks = _runner.run(measurements, prior, parameters.n_jobs, progress)
-            parts += [
-                Estimates(chunk, measurements, prior, parameters) for chunk in chunks
-            ]
-    return parts
+            for chunk in _runner.run(measurements, prior, parameters.n_jobs):
+                part = Estimates(chunk, measurements, prior, parameters)
+                posterior._append(part)
+                if progress is not None:
+                    progress.update(part.n_targets)
+    return posterior
 
 
 def _as_rows(targets: Array) -> Array:
@@ -216,8 +220,8 @@ def bayesian_pursuit(
 
     rows = _as_rows(targets)
     groups = from_rows(matrix, rows, weights, parameters)
-    parts = _fit(groups, len(rows), parameters, feature_names)
-    return Posterior(parts, targets.ndim == 2, feature_names, synthesis)
+    many = targets.ndim == 2
+    return _fit(groups, len(rows), many, parameters, feature_names, synthesis)
 
 
 def bayesian_pursuit_gram(
@@ -281,5 +285,4 @@ def bayesian_pursuit_gram(
     excluded = excluded_features(checked, len(gram))
     design = GramDesign(gram, rounding / n_samples, excluded)
     measurements = from_gram(design, rows, energies, n_samples)
-    parts = _fit([measurements], len(rows), checked, names)
-    return Posterior(parts, correlations.ndim == 2, names, None)
+    return _fit([measurements], len(rows), correlations.ndim == 2, checked, names)

@@ -1,12 +1,12 @@
 """Running the engine on chunks of targets, and giving it what it asks for."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
-from tqdm import tqdm
 
 from . import _workspace
 from ._chunk import Chunk, Whitening
@@ -225,11 +225,8 @@ def _chunk_size(n_targets: int, n_features: int, settings: layout.Settings) -> i
 
 
 def run(
-    measurements: Measurements,
-    prior: Prior,
-    n_jobs: int | None,
-    progress: tqdm | None,
-) -> list[Chunk]:
+    measurements: Measurements, prior: Prior, n_jobs: int | None
+) -> Iterator[Chunk]:
     """Fit all targets. Neither the chunks nor the results depend on ``n_jobs``."""
     job, targets = _Job(measurements, prior), measurements.targets
     n_targets, step = len(targets.units), 1
@@ -242,13 +239,8 @@ def run(
     else:
         parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
         finished = parallel(delayed(job.run)(*task) for task in tasks)
-    chunks = []
     try:
-        for chunk in finished:
-            chunks.append(chunk)
-            if progress is not None:
-                progress.update(len(chunk.results.summaries))
+        yield from finished
     finally:
         # Only the main thread hears Ctrl-C; this tells the others.
         job.cancelled = True
-    return chunks
