@@ -21,8 +21,8 @@ _SUSPECTED = 0.3
 _WITHIN = 0.9  # Of a column's energy.
 _ONE_ROW = 0.55  # Likewise; a column that two rows share alike falls short of it.
 _MANY_COLUMNS = 8
-_FIT_THRESHOLD = 4.0  # Standard deviations.
-_MARGIN = 1.6  # Standard deviations beyond the largest that chance gives N columns.
+_BEYOND_CHANCE = 4.0**2  # A squared score that chance gives once in 16,000 times.
+_CLEAR_SHIFT = 0.1  # Per flagged row: they lie 0.3 standard deviations off the others.
 
 
 def _deviations(values: Array) -> Array:
@@ -49,21 +49,8 @@ def starting_counts(values: Array, counts: Array) -> Array:
     return per_target
 
 
-def _stand_apart(design: Design, values: Array, flagged: Array, fitted: Array) -> bool:
-    """Say whether the flagged rows are far beyond a target that is otherwise fitted.
-
-    A sensor that fails late in a series is predictable, but it is no misfit.
-    """
-    deviations = _deviations(values / design.roots)
-    if np.median(deviations[flagged]) <= _APART * deviations[~flagged].max():
-        return False
-    roots = design.roots[~flagged]
-    clean, residual = values[~flagged] / roots, (values - fitted)[~flagged] / roots
-    return bool(residual.var() < _MOST_UNEXPLAINED * clean.var())
-
-
-def _is_predicted(design: Design, flagged: Array, fitted: Array) -> bool:
-    """Test whether some column, or the fit itself, predicts which rows were flagged."""
+def _predictability(design: Design, flagged: Array, fitted: Array) -> float:
+    """Return how far beyond chance the fit, or some column, predicts the flags."""
     indicator = flagged - flagged.mean()
     products = design.correlate(indicator[None].astype(design.dtype))[0]
     suspects = np.abs(products).argsort()[-_N_SUSPECT_COLUMNS:]
@@ -71,9 +58,25 @@ def _is_predicted(design: Design, flagged: Array, fitted: Array) -> bool:
     vectors = np.concatenate([direction[None], design.take(suspects)])
     # The second variance keeps a vector with a few large entries from passing on them.
     variances = np.maximum(indicator.var(), np.abs(vectors) ** 2 @ indicator**2 / 3)
-    scores = np.abs(vectors @ indicator) / np.sqrt(variances)
-    by_chance = np.sqrt(2 * np.log(2 * design.n_features))
-    return bool(scores[0] > _FIT_THRESHOLD or scores.max() > by_chance + _MARGIN)
+    scores = np.abs(vectors @ indicator) ** 2 / variances
+    scores[1:] -= 2 * np.log(design.n_features)  # The suspects are the best of so many.
+    return float(scores.max() - _BEYOND_CHANCE)
+
+
+def _is_misfit(design: Design, values: Array, flagged: Array, fitted: Array) -> bool:
+    """Say whether the flagged rows are where the matrix expects a poor fit."""
+    predictability = _predictability(design, flagged, fitted)
+    if predictability <= 0:
+        return False
+    roots = design.roots[~flagged]
+    clean, residual = values[~flagged] / roots, (values - fitted)[~flagged] / roots
+    if residual.var() >= _MOST_UNEXPLAINED * clean.var():
+        return True
+    # A good fit of the other rows is at stake, so a faint pattern is not enough. Nor is
+    # a clear one in rows far beyond the target, as from a sensor that fails late.
+    deviations = _deviations(values / design.roots)
+    stand_apart = np.median(deviations[flagged]) > _APART * deviations[~flagged].max()
+    return bool(predictability > _CLEAR_SHIFT * flagged.sum() and not stand_apart)
 
 
 def _are_spikes(design: Design, flagged: Array, residual: Array) -> bool:
@@ -112,12 +115,8 @@ def withdraw_misfit(
         return withdrawn
     for k, coef in zip(testable.nonzero()[0], coefs()[testable], strict=True):
         values, fitted = targets.values[k], design.apply(coef[None])[0]
-        is_predicted = _is_predicted(design, flagged[k], fitted)
-        is_misfit = is_predicted and not _stand_apart(
-            design, values, flagged[k], fitted
-        )
         are_spikes = _are_spikes(design, flagged[k], values - fitted)
-        if is_misfit or are_spikes:
+        if are_spikes or _is_misfit(design, values, flagged[k], fitted):
             deviations, large = _deviations(values), flagged[k]
             if are_spikes:  # Most rows of a blurred spike are its faint tails.
                 large = deviations >= np.median(deviations[large])

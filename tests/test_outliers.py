@@ -32,6 +32,24 @@ def test_outliers_on_one_side(rng, n_rows, share, shift):
     assert_allclose([*model.coef_[:2], model.intercept_], [3, -2, 0], atol=0.2)
 
 
+@pytest.mark.parametrize("noise", [0.1, 1.5])
+def test_chance_does_not_turn_outliers_into_misfit(rng, noise):
+    X, shape = rng.normal(size=(200, 1)), (200, 1000)
+    shifts = rng.normal(0, 15, shape) * (rng.random(shape) < 0.2)
+    y = X + rng.normal(0, noise, shape) + shifts
+    model = MvCBayesianPursuit(n_sweeps=0).fit(X, y)
+    assert model.outlier_probs_.mean(axis=1).min() > 0.05
+
+
+def test_a_faint_pattern_in_many_outliers_does_not_cost_a_good_fit(rng):
+    X, wild = rng.normal(size=(3000, 5)), np.arange(3000) < 600
+    X[wild] += 0.25 + X[~wild].mean(axis=0) - X[wild].mean(axis=0)
+    y = X[:, 0] + 0.1 * rng.normal(size=3000) + wild * rng.normal(0, 10, 3000)
+    model = MvCBayesianPursuit().fit(X, y)
+    assert model.outlier_probs_[wild].mean() > 0.9
+    assert model.noise_var_ == pytest.approx(0.01, rel=0.15)
+
+
 @pytest.mark.parametrize("n_wild", [7, 30])
 def test_a_sensor_that_fails_at_the_end_of_a_series(rng, n_wild):
     X = np.c_[rng.normal(size=(300, 20)), np.arange(300)]
