@@ -32,6 +32,20 @@ def test_outliers_on_one_side(rng, n_rows, share, shift):
     assert_allclose([*model.coef_[:2], model.intercept_], [3, -2, 0], atol=0.2)
 
 
+@pytest.mark.parametrize("share", [0.0, 0.1, 0.3])
+def test_many_rows_give_least_squares_on_the_clean_ones(rng, share):
+    X, wild = rng.normal(size=(4000, 8)), np.arange(4000) < share * 4000
+    y = X[:, :3].sum(axis=1) + rng.normal(size=4000)
+    y[wild] += rng.choice([-1, 1], wild.sum()) * rng.uniform(30, 300, wild.sum())
+    posterior = bayesian_pursuit(X, y)
+    expected, deviation = (
+        np.linalg.lstsq(X[~wild, :3], y[~wild])[0],
+        1 / sum(~wild) ** 0.5,
+    )
+    assert_allclose(posterior.coef[:3], expected, atol=0.4 * deviation)
+    assert_allclose(posterior.coef_std[:3], deviation, rtol=0.15)
+
+
 @pytest.mark.parametrize("noise", [0.1, 1.5])
 def test_chance_does_not_turn_outliers_into_misfit(rng, noise):
     X, shape = rng.normal(size=(200, 1)), (200, 1000)

@@ -31,7 +31,6 @@ _ROWS_PER_CANDIDATE = 10
 _GROWTH_LIMIT = 4
 _FEW_FEATURES = 32
 _MANY_ROWS = 500
-_NEARLY_CLEAN = 0.01  # A share of the rows.
 _FOR_CLOSE_COLUMNS = 256  # Credible sets have to see each of their members.
 
 
@@ -52,13 +51,14 @@ def _refresh_period(work: Work, warming: bool) -> int:
 def _outlier_period(model: Model) -> int:
     """Return the refreshes between draws of the outliers, each a pass over the rows.
 
-    A hard run is long for the background's sake, which many clean rows need not share.
+    A hard run is long for the background's sake, which many rows need not share. But
+    each wild row brings Monte Carlo error, so more of them need more draws.
     """
     state, n_rows = model.state, int(model.settings.n_observations)
-    is_tall = n_rows > _ROWS_PER_CANDIDATE * len(model.odds)
-    if not (state.hard and is_tall and state.n_outliers < _NEARLY_CLEAN * n_rows):
+    if not (state.hard and n_rows > _ROWS_PER_CANDIDATE * len(model.odds)):
         return 1
-    return min(1 + n_rows // _MANY_ROWS, _FEWEST_WHEN_HARD // _FEWEST_SWEEPS)
+    allowed = max(n_rows // (2 * state.n_outliers + 1), 1)
+    return min(1 + n_rows // _MANY_ROWS, _FEWEST_WHEN_HARD // _FEWEST_SWEEPS, allowed)
 
 
 @compiled
