@@ -91,6 +91,17 @@ def test_outliers_among_rare_features(seed, wild):
     assert_allclose(MvCBayesianPursuit().fit(X, y).coef_[:3], [2, 1, 0], atol=0.1)
 
 
+@pytest.mark.parametrize("n_features", [1, 3])
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_a_smaller_group_with_outliers_of_its_own_is_not_wild(rng, n_features, sign):
+    X = rng.random((2000, n_features)) < 0.3
+    y = sign * X[:, 0] + rng.normal(0, 0.03, 2000)
+    y[:400] += rng.normal(0, 50, 400)
+    model = MvCBayesianPursuit().fit(X, y)
+    assert model.coef_[0] == pytest.approx(sign, abs=0.01)
+    assert model.outlier_probs_[400:].mean() < 0.01
+
+
 @pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 def test_a_rare_feature_does_not_take_half_of_a_wild_value(seed, container):

@@ -97,16 +97,20 @@ def _find_alignments(work: Work, out: Array) -> None:
 @compiled
 def _best_step(work: Work, errors: Array) -> tuple[Scalar, float]:
     """Try the coefficients that would clear one of the loaded column's wild rows."""
-    column, n_trials = work.target.residual, 0
+    column, rows, count = work.target.residual, work.outliers.changed, 0
     least = energy(column) / len(column)
-    best, most = 0 * work.model.imaginary, 0.0
-    for i in range(len(column)):
+    for turn in range(len(column)):
+        rows[count] = i = work.outliers.order[turn]
         is_wild = square(errors[i]) > _CAP * work.model.state.noise
-        if is_wild and square(column[i]) > least and n_trials < _MOST_TRIALS:
-            step = -errors[i] * column[i].conjugate() * (1 / square(column[i]))
-            gain, n_trials = _gain(work, errors, step), n_trials + 1
-            if gain > most:
-                best, most = step, gain
+        count += is_wild and square(column[i]) > least
+    best, most, n_trials = 0 * work.model.imaginary, 0.0, min(count, _MOST_TRIALS)
+    for trial in range(n_trials):
+        # Repeated rows come sorted by the target, so the first are the least typical.
+        i = rows[(2 * trial + 1) * count // (2 * n_trials)]
+        step = -errors[i] * column[i].conjugate() * (1 / square(column[i]))
+        gain = _gain(work, errors, step)
+        if gain > most:
+            best, most = step, gain
     return best, most
 
 
