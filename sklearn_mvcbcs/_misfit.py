@@ -17,7 +17,7 @@ _FEWEST_PREDICTABLE = 5  # Fewer rows than this cannot pass the test below.
 _APART = 4.0  # The typical outlier's deviation, over the largest of the clean rows.
 _MOST_UNEXPLAINED = 0.25
 _N_SUSPECT_COLUMNS = 3
-_SUSPECTED = 0.3
+SUSPECTED = 0.3
 _WITHIN = 0.9  # Of a column's energy.
 _ONE_ROW = 0.55  # Likewise; a column that two rows share alike falls short of it.
 _MANY_COLUMNS = 8
@@ -100,7 +100,7 @@ def withdraw_misfit(
     design: Design, targets: Targets, probs: Array, coefs: Callable[[], Array]
 ) -> bool:
     """Zero the counts where the matrix predicts the outliers, and say if it did."""
-    flagged, withdrawn = probs > _SUSPECTED, False
+    flagged, withdrawn = probs > SUSPECTED, False
     n_flagged = flagged.sum(axis=1)
     if not (design.n_features and n_flagged.any()):
         return False

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ._design.spectrum import find_spectrum, no_spectrum
 from ._engine import layout, matrix
 from ._engine.driver import fit_targets
 from ._engine.layout import Array, Matrix, Results, Spectrum, Store, Targets
+from ._groups import free_groups
 from ._hidden import hidden_by_background
 from ._measurements import Measurements
 from ._misfit import withdraw_misfit
@@ -86,12 +88,11 @@ class _Job:
         targets = Targets(values, correlations, units, energies, counts.copy())
         run = _Run(self)
         chunk = run.fit(part, targets, self.prior)
-        probs = chunk.results.outlier_probs
         ones = np.ones(len(units)), np.ones(self.design.n_features)
-        if self.robust and withdraw_misfit(
-            self.design, targets, probs, lambda: chunk.coef(*ones)
-        ):
-            chunk = run.fit(part, targets, self.prior)
+        for revise in (free_groups, withdraw_misfit) if self.robust else ():
+            probs, coefs = chunk.results.outlier_probs, partial(chunk.coef, *ones)
+            if revise(self.design, targets, probs, coefs):
+                chunk = run.fit(part, targets, self.prior)
         if self.prior.settings.learn_background:
             self._select_without_background(run, chunk, targets)
         return chunk

@@ -14,7 +14,7 @@ from .outliers import centre_on_majority, suspect_outliers, update_outliers
 from .target import find_residual, whiten
 from .vectors import copy, energy, fill, largest, square
 
-_CAP = 20.0  # What a wild row costs, in noise variances.
+CAP = 20.0  # What a wild row costs, in noise variances.
 _MOSTLY_WILD = 0.4  # The share of a column's energy that lies in wild rows.
 _ALIGNED = 6.0  # A column's squared product with the shifts' signs, over chance.
 _MOST_CANDIDATES = 24
@@ -36,7 +36,7 @@ def _gain(work: Work, errors: Array, step: Scalar) -> float:
     column, counts, total = work.target.residual, work.outliers.counts, 0.0
     precision = 1 / work.model.state.noise
     for i in range(len(errors)):
-        cap = _CAP * counts[i] if counts[i] else math.inf
+        cap = CAP * counts[i] if counts[i] else math.inf
         total += min(square(errors[i]) * precision, cap)
         total -= min(square(errors[i] + step * column[i]) * precision, cap)
     return total
@@ -60,7 +60,7 @@ def _drop_unsupported(work: Work, errors: Array) -> None:
             wild += square(column[i]) * (ratio[i] > 0)
         if (
             wild > _MOSTLY_WILD * energy(column)
-            and _gain(work, errors, back) > -_CAP / 2
+            and _gain(work, errors, back) > -CAP / 2
         ):
             _move(errors, column, back)
             state.size = last = state.size - 1
@@ -101,7 +101,7 @@ def _best_step(work: Work, errors: Array) -> tuple[Scalar, float]:
     least = energy(column) / len(column)
     for turn in range(len(column)):
         rows[count] = i = work.outliers.order[turn]
-        is_wild = square(errors[i]) > _CAP * work.model.state.noise
+        is_wild = square(errors[i]) > CAP * work.model.state.noise
         count += is_wild and square(column[i]) > least
     best, most, n_trials = 0 * work.model.imaginary, 0.0, min(count, _MOST_TRIALS)
     for trial in range(n_trials):
@@ -128,7 +128,7 @@ def _adopt_aligned(work: Work, errors: Array) -> bool:
         config.features[k], config.slabs[k], config.coef[k] = feature, 0, 1.0
         _load_column(work, k)
         step, gain = _best_step(work, errors)
-        if gain > 1.2 * _CAP:  # More than one row is cleared.
+        if gain > 1.2 * CAP:  # More than one row is cleared.
             _move(errors, work.target.residual, step)
             place = 0
             while config.features[place] != feature:
