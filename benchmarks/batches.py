@@ -72,11 +72,11 @@ def two_cores(run, fits):
     """Time one core against two, in turns with a job that shares nothing at all."""
     square = np.ones((1000, 1000))
     with ThreadPoolExecutor(2) as pool:
-        for setting, fit in fits.items():
+        for setting, (fit, repeats) in fits.items():
             calls = {n_jobs: partial(fit, n_jobs=n_jobs) for n_jobs in (1, 2)}
             calls["in turn"] = lambda: list(map(square.dot, [square] * 4))
             calls["at once"] = lambda: list(pool.map(square.dot, [square] * 4))
-            times = median_times(calls, run.pick(1, 11))
+            times = median_times(calls, run.pick(1, repeats))
             yield {
                 "Setting": setting,
                 "One core, ms": milliseconds(times[1]),
@@ -93,9 +93,11 @@ def main(run):
     fit, model = partial(fit_targets, Phi, g), told(PAPER, drawn[0])
     singles = [single(run, "paper", 50), single(run, "large", run.pick(1, 3))]
     run.table("batches", [*singles, *many(run, truths, fit, model)])
-    fits = {
-        "2000 targets, defaults": partial(fit, MvCBayesianPursuit(fit_intercept=False)),
-        "2000 targets, paper mode": partial(fit, model),
-        "20,000 targets, paper mode": partial(fit_targets, Phi, np.tile(g, 10), model),
+    defaults = partial(fit, MvCBayesianPursuit(fit_intercept=False))
+    tenfold = partial(fit_targets, Phi, np.tile(g, 10), model)
+    fits = {  # The shorter the job, the more turns its median needs.
+        "2000 targets, defaults": (defaults, 11),
+        "2000 targets, paper mode": (partial(fit, model), 101),
+        "20,000 targets, paper mode": (tenfold, 21),
     }
     run.table("two_cores", two_cores(run, fits))

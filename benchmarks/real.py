@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn_mvcbcs import FBMPRegressor, MvCBayesianPursuit
 
 from .gaussian_mixture_amp import em_gm_amp
-from .harness import milliseconds, race, timed
+from .harness import median_times, milliseconds, race
 from .methods import METHODS, pick
 from .problems import REGRESSIONS, SIGNALS, signal_draws
 
@@ -49,14 +49,17 @@ def signals(run):
 def regressions(run):
     scores, folds = [], KFold(5, shuffle=True, random_state=0)
     for name in REGRESSIONS:
-        data, times = np.load(run.data / f"{name}.npz"), {}
+        data = np.load(run.data / f"{name}.npz")
         predict = partial(cross_val_predict, X=data["X"], y=data["y"], cv=folds)
-        scores.append({})
-        for label, Model in MODELS.items():
-            predictions, times[label] = timed(
-                predict, make_pipeline(StandardScaler(), Model())
-            )
-            scores[-1][label] = r2_score(data["y"], predictions)
+        calls = {
+            label: partial(predict, make_pipeline(StandardScaler(), Model()))
+            for label, Model in MODELS.items()
+        }
+        scores.append(
+            {label: r2_score(data["y"], call()) for label, call in calls.items()}
+        )
+        rivals = {label: calls[label] for label in ("MvC", "LassoCV")}
+        times = median_times(rivals, run.pick(1, 5))
         row = {"Data": name} | {
             label: f"{score:.3f}" for label, score in scores[-1].items()
         }

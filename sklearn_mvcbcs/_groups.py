@@ -73,6 +73,6 @@ def free_groups(
         return False
     for k, coef in zip(testable.nonzero()[0], coefs()[testable], strict=True):
         rows = _wrongly_flagged(design, targets.values[k], flagged[k], coef)
+        freed |= bool(targets.counts[k, rows].any())
         targets.counts[k, rows] = 0
-        freed |= bool(rows.any())
     return freed

@@ -28,6 +28,8 @@ _CHUNKS = 8
 _CANDIDATES_PER_CHUNK = 2**22  # The search scores these in about ten milliseconds.
 # In one chunk: targets that are sampled, or else targets times K.
 _MOST_SAMPLED, _MOST_PATHS = 32, 1280
+# The fit that follows the freeing of one group can strand another.
+_REVISIONS = (free_groups, 3), (withdraw_misfit, 1)
 
 
 def _writable(value: Any) -> Any:
@@ -81,7 +83,7 @@ class _Job:
             self.spectrum = find_spectrum(self.design, self.prior.spread, self.robust)
 
     def run(self, part: slice, targets: Targets) -> Chunk:
-        """Fit some targets, and again if their outliers turn out to be misfit."""
+        """Fit some targets, and again if the wrong rows were taken for outliers."""
         values, correlations, units, energies, counts = _writable(targets)
         if self.design.n_rows:
             correlations = self.design.correlate(values)
@@ -89,9 +91,11 @@ class _Job:
         run = _Run(self)
         chunk = run.fit(part, targets, self.prior)
         ones = np.ones(len(units)), np.ones(self.design.n_features)
-        for revise in (free_groups, withdraw_misfit) if self.robust else ():
-            probs, coefs = chunk.results.outlier_probs, partial(chunk.coef, *ones)
-            if revise(self.design, targets, probs, coefs):
+        for revise, n_tries in _REVISIONS if self.robust else ():
+            for _ in range(n_tries):
+                probs, coefs = chunk.results.outlier_probs, partial(chunk.coef, *ones)
+                if not revise(self.design, targets, probs, coefs):
+                    break
                 chunk = run.fit(part, targets, self.prior)
         if self.prior.settings.learn_background:
             self._select_without_background(run, chunk, targets)

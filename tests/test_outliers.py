@@ -102,6 +102,22 @@ def test_a_smaller_group_with_outliers_of_its_own_is_not_wild(rng, n_features, s
     assert model.outlier_probs_[400:].mean() < 0.01
 
 
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("unit", [1, 0.6 + 0.8j])
+@pytest.mark.parametrize(("n_levels", "n_rows"), [(6, 300), (20, 1000)])
+def test_the_reference_level_is_not_wild(rng, container, unit, n_levels, n_rows):
+    X, shape = np.eye(n_levels)[np.arange(n_rows) % n_levels, 1:], (n_rows, 10)
+    X = np.c_[X, rng.normal(size=n_rows)]
+    w = rng.uniform(100, 130, (n_levels, 10))
+    w[-1] /= 100
+    noise = rng.normal(size=shape) + (unit.imag and 1j * rng.normal(size=shape))
+    wild, weights = rng.random(shape) < 0.1, rng.uniform(0.8, 1.2, n_rows)
+    y = unit * X @ w + noise * np.where(wild, 5000, 1)
+    fit = bayesian_pursuit(container(X), y, sample_weight=weights, fit_intercept=True)
+    assert_allclose(X @ fit.coef.T + fit.intercept, unit * X @ w, atol=1)
+    assert fit.outlier_probs.T[~wild].mean() < 0.01
+
+
 @pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 def test_a_rare_feature_does_not_take_half_of_a_wild_value(seed, container):
