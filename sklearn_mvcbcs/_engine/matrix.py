@@ -4,8 +4,6 @@ A dense matrix is applied here. Any other is applied by a Python function, throu
 the same call that lets a long fit notice Ctrl-C.
 """
 
-import numpy as np
-
 from .callback import call_python
 from .compiler import compiled
 from .layout import Array, Matrix, Record, Work
@@ -155,6 +153,6 @@ def correlate_change(work: Work, count: int) -> None:
             column = plain.columns[j]
             total = out[j]
             for k in range(count):
-                total += column[np.uint64(rows[k])].conjugate() * values[k]
+                total += column[rows[k]].conjugate() * values[k]
             out[j] = total
     plain.state.work += 4.0 * len(out) * count

@@ -13,6 +13,7 @@ from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, lower_getattr_generic, models, register_model
 
 from .compiler import intrinsic
+from .spans import Span, span_of
 
 
 class _Reference(types.Type):
@@ -54,7 +55,28 @@ def _load(
     index = reference.target.fields.index(name)
     place = cgutils.gep_inbounds(builder, pointer, 0, index)
     is_nested = isinstance(reference.target[index], types.BaseNamedTuple)
-    return place if is_nested else builder.load(place)
+    if is_nested:
+        return place
+    value = builder.load(place)
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
+def _with_spans(kind: Any) -> Any:
+    if isinstance(kind, types.BaseNamedTuple):
+        return types.NamedTuple(tuple(map(_with_spans, kind)), kind.instance_class)
+    return Span(kind.dtype, kind.ndim) if isinstance(kind, types.Array) else kind
+
+
+def _convert(context: Any, builder: Any, kind: Any, value: Any, place: Any) -> None:
+    if isinstance(kind, types.BaseNamedTuple):
+        for index, field in enumerate(kind):
+            part = builder.extract_value(value, index)
+            _convert(context, builder, field, part, cgutils.gep_inbounds(builder, place, 0, index))
+    elif isinstance(kind, types.Array):
+        builder.store(span_of(context, builder, kind, value)[1], place)
+    else:
+        builder.store(value, place)
 
 
 @intrinsic
@@ -65,6 +87,9 @@ def refer_to(typing_context: Any, target: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return cgutils.alloca_once_value(builder, arguments[0])
+        place = cgutils.alloca_once(builder, context.get_value_type(signature.return_type.target))
+        _convert(context, builder, target, arguments[0], place)
+        from llvmlite import ir
+        return builder.asm(ir.FunctionType(place.type, [place.type]), "", "=r,0,~{memory}", [place], True)
 
-    return _Reference(target)(target), generate
+    return _Reference(_with_spans(target))(target), generate

@@ -73,14 +73,14 @@ def clear_tally(work: Work) -> None:
 @compiled
 def _add_moments(work: Work, slab: int, chances: Array) -> None:
     """Add each coefficient's moments in a slab, or outside all if ``slab`` is -1."""
+    in_slab, slab = 1.0 * (slab >= 0), max(slab, 0)
     model, tally, spread = work.model, work.tally, work.spectrum.spread
     slack, overlap, origin = work.scratch.values, work.scratch.row, tally.origin
     first, second = tally.first_moment, tally.second_moment
     noise, level, record = model.state.noise, model.state.background, model.slabs[slab]
     ratio, mean_factor = noise / record.variance, record.mean
     precision = model.precision[slab]
-    means = model.mean[slab]
-    in_slab, least = 1.0 * (slab >= 0), model.state.least_ridge
+    means, least = model.mean[slab], model.state.least_ridge
     for j in range(len(chances)):
         ridge = ridge_of(ratio * precision[j], least)
         # A coefficient is its background part plus ``damping`` times its slab part.

@@ -86,7 +86,7 @@ def _offer_children(
     level: Array,
 ) -> None:
     """Put a node's children into the next level, where they are among its best."""
-    source = nodes[parent]
+    source, worst = nodes[parent], level[len(level) - 1]
     size_change, slop = size_term(model, len(path)), 1e-12 * abs(source.score)
     for slab in range(len(model.slabs)):
         bound_changes(model, slab, slack, overlap, source.misfit, bounds)
@@ -95,7 +95,7 @@ def _offer_children(
         while True:
             forced = len(path) < len(model.forced)
             j = model.forced[len(path)] if forced else largest(bounds)
-            if not bounds[j] + source.score + size_change > level[-1].score - slop:
+            if not bounds[j] + source.score + size_change > worst.score - slop:
                 break
             bounds[j] = -math.inf
             ridge, mean = slab_prior(model, slab, j)
@@ -105,7 +105,7 @@ def _offer_children(
             log_weight = source.log_weight + size_change
             log_weight += feature_term(model, slab, j, ridge * inverse_pivot)
             score = log_weight + fit_term(model, misfit)
-            if not score > level[-1].score:
+            if not score > worst.score:
                 continue
             key = source.key ^ scramble(np.uint64(slab * len(bounds) + j))
             place = _make_room(level, key, score)
@@ -120,13 +120,13 @@ def _offer_children(
 
 
 @compiled
-def _activate(work: Work, path: Array) -> int:
-    """Compute the candidates of the node that ends ``path``; return where they are."""
+def _activate(work: Work, index: int, ancestors: Array) -> int:
+    """Compute a node's candidates, and return where they are."""
     gram, model = gram_of(work), work.model
     scratch, tree = work.scratch, work.tree
-    node, n_buffers = tree.nodes[path[-1]], len(tree.slack)
+    node, n_buffers = tree.nodes[index], len(tree.slack)
     # Two levels of K nodes take turns in 2 K buffers; a single path needs only one.
-    here, above = (path[-1] - 1) % n_buffers, (node.parent - 1) % n_buffers
+    here, above = (index - 1) % n_buffers, (node.parent - 1) % n_buffers
     slack, overlap, feature = tree.slack[here], tree.overlap[here], node.feature
     if here != above:
         copy(tree.slack[above], slack)
@@ -135,8 +135,8 @@ def _activate(work: Work, path: Array) -> int:
         bound_changes(model, node.slab, slack, overlap, node.misfit, scratch.values)
         fetch_likely(gram, feature, scratch.values, -math.inf)
     scale, solution = pivot_step(model, node.slab, feature, node.slack, node.overlap)
-    row, gram_row = tree.rows[path[-1]], gram.cache[gram.slot[feature]]
-    eliminate(tree.rows, path[:-1], feature, gram_row, scale, scratch.weights, row)
+    row, gram_row = tree.rows[index], gram.cache[gram.slot[feature]]
+    eliminate(tree.rows, ancestors, feature, gram_row, scale, scratch.weights, row)
     absorb(row, solution, 1.0, slack, overlap)
     return here
 
@@ -154,11 +154,11 @@ def search(work: Work, patience: float) -> tuple[int, int]:
     model, target = work.model, work.target
     scratch, tree = work.scratch, work.tree
     nodes, width = tree.nodes, model.settings.beam_width
-    root = nodes[0]
+    root, of_root = nodes[0], len(tree.slack) - 1
     root.key, root.log_weight, root.misfit = 0, 0.0, model.state.whitened_energy
     root.score = fit_term(model, root.misfit)
-    copy(target.diagonal, tree.slack[-1])
-    copy(target.overlap, tree.overlap[-1])
+    copy(target.diagonal, tree.slack[of_root])
+    copy(target.overlap, tree.overlap[of_root])
     # Among correlated columns a laggard can still win, but the sampler finds that too.
     margin = patience if model.settings.n_sweeps else math.inf
     best, first, end = 0, 0, 1
@@ -174,7 +174,7 @@ def search(work: Work, patience: float) -> tuple[int, int]:
             if nodes[parent].score == -math.inf or nodes[parent].score < hopeless:
                 break
             _trace(nodes, parent, path)
-            here = _activate(work, path) if depth else -1
+            here = _activate(work, parent, path[: depth - 1]) if depth else of_root
             slack, overlap = tree.slack[here], tree.overlap[here]
             _offer_children(
                 model, nodes, parent, path, slack, overlap, scratch.values, level
