@@ -32,6 +32,12 @@ def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, register_jitable(_nrt=False, **_INNER_OPTIONS)(function))
 
 
+def out_of_line[Function: Callable[..., Any]](function: Function) -> Function:
+    """Keep a short loop from being copied into, and compiled in, each of its callers."""
+    vars(function)["out_of_line"] = True
+    return function
+
+
 def _digest() -> str:
     sources = sorted(Path(__file__).parent.glob("*.py"))
     text = b"".join(source.read_bytes() for source in sources)

@@ -16,7 +16,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.typed_passes import NativeLowering
 
-from .products import LoweringWithPlainProducts
+from .lowering import EngineLowering
 
 # For array expressions, closures, literals and the like, which the engine does without.
 _NEEDLESS_PASSES = {
@@ -113,7 +113,7 @@ class InnerCompiler(Compiler):
         self.state.library.enable_object_caching()
         (pipeline,) = super().define_pipelines()
         pipeline.passes[:] = [
-            (LoweringWithPlainProducts if step is NativeLowering else step, purpose)
+            (EngineLowering if step is NativeLowering else step, purpose)
             for step, purpose in pipeline.passes
             if step.__name__ not in _NEEDLESS_PASSES
         ]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .compiler import compiled
+from .compiler import compiled, out_of_line
 from .layout import Array, Scalar
 
 _CARRIER = 1.5 * 2**52  # Around this, floats are one apart.
@@ -45,6 +45,7 @@ def inner(left: Array, right: Array) -> Scalar:
 
 
 @compiled
+@out_of_line
 def copy(source: Array, out: Array) -> None:
     """Copy a vector. Slice assignment takes seconds to compile."""
     for i in range(len(source)):
@@ -52,6 +53,7 @@ def copy(source: Array, out: Array) -> None:
 
 
 @compiled
+@out_of_line
 def fill(out: Array, value: Scalar) -> None:
     """Set every element of a vector."""
     for i in range(len(out)):

@@ -1,8 +1,4 @@
-"""Multiplying complex numbers by the schoolbook formula.
-
-numba follows Python, which goes on to recover infinities from a product of NaNs. That
-is a call, so no loop with a complex product in it would vectorise.
-"""
+"""Where the engine's translation to LLVM code departs from numba's."""
 
 import operator
 from typing import Any
@@ -14,6 +10,16 @@ from numba.core.typed_passes import NativeLowering
 
 
 class _Lower(Lower):
+    def pre_lower(self) -> None:
+        super().pre_lower()
+        if hasattr(self.func_ir.func_id.func, "out_of_line"):
+            self.function.attributes.add("noinline")
+
+    def delvar(self, name: str) -> None:
+        """Release a variable only where references are counted."""
+        if self.context.enable_nrt:
+            super().delvar(name)
+
     def _parts(self, variable: Any) -> tuple[Any, Any]:
         """Return a number's real part, and its imaginary part or None."""
         kind, value = self.typeof(variable.name), self.loadvar(variable.name)
@@ -23,6 +29,11 @@ class _Lower(Lower):
         return self.context.cast(self.builder, value, kind, types.float64), None
 
     def lower_binop(self, result_type: Any, expression: Any, operation: Any) -> Any:
+        """Multiply complex numbers by the schoolbook formula.
+
+        numba follows Python, which goes on to recover infinities from a product of
+        NaNs. That is a call, so no loop with a complex product in it would vectorise.
+        """
         is_product = operation in (operator.mul, operator.imul)
         if not (is_product and result_type == types.complex128):
             return super().lower_binop(result_type, expression, operation)
@@ -40,8 +51,8 @@ class _Lower(Lower):
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
-class LoweringWithPlainProducts(NativeLowering):
+class EngineLowering(NativeLowering):
     """Stands in for numba's lowering pass, in the engine's pipelines alone."""
 
-    _name = "lowering_with_plain_products"
+    _name = "engine_lowering"
     lowering_class = _Lower
