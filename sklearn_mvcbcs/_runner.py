@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -229,6 +230,15 @@ def _chunk_size(n_targets: int, n_features: int, settings: layout.Settings) -> i
     return math.ceil(min(n_targets / n_chunks, _MOST_PATHS / settings.beam_width))
 
 
+def _split(n_targets: int, size: int) -> list[slice]:
+    """Cut the targets into chunks. Short ones at the end let workers finish as one."""
+    edges = [*range(0, n_targets, size), n_targets]
+    if len(edges) > _CHUNKS:
+        last = n_targets - edges[-2]
+        edges += [n_targets - last // 2, n_targets - last // 4]
+    return [slice(*ends) for ends in pairwise(sorted(set(edges)))]
+
+
 def run(
     measurements: Measurements, prior: Prior, n_jobs: int | None
 ) -> Iterator[Chunk]:
@@ -237,8 +247,7 @@ def run(
     n_targets, step = len(targets.units), 1
     if job.gram is not None:
         step = _chunk_size(n_targets, len(job.gram), prior.settings)
-    parts = [slice(first, first + step) for first in range(0, n_targets, step)]
-    tasks = [(part, _some(targets, part)) for part in parts]
+    tasks = [(part, _some(targets, part)) for part in _split(n_targets, step)]
     if len(tasks) == 1 or effective_n_jobs(n_jobs) == 1:
         finished = (job.run(*task) for task in tasks)  # Spares joblib's fixed cost.
     else:

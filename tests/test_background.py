@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import load_diabetes
 
 from sklearn_mvcbcs import FBMPRegressor, bayesian_pursuit
+from sklearn_mvcbcs._engine.target import log_determinant
 from sklearn_mvcbcs._hidden import hidden_by_background
 
 
@@ -80,3 +81,13 @@ def test_the_sparse_estimate_takes_over_a_collinear_background(rng):
     assert model.background_var_.all()
     assert np.count_nonzero(model.coef_) < 15
     assert model.score(X, y) > 0.99
+
+
+@pytest.mark.parametrize("background", [0.0, 1e-3, 1.0, 1e12])
+def test_log_determinant_equals_the_naive_one(rng, background):
+    Phi = rng.normal(size=(150, 300))
+    spectrum = SimpleNamespace(values=np.linalg.eigvalsh(Phi @ Phi.T))
+    naive = np.linalg.slogdet(np.eye(150) + background * Phi @ Phi.T).logabsdet
+    assert_allclose(
+        log_determinant(SimpleNamespace(spectrum=spectrum), background), naive
+    )

@@ -33,26 +33,33 @@ def compiled[Function: Callable[..., Any]](function: Function) -> Function:
 
 
 def out_of_line[Function: Callable[..., Any]](function: Function) -> Function:
-    """Keep a short loop from being copied into, and compiled in, each of its callers."""
+    """Keep a short loop from being compiled anew in each of its callers."""
     vars(function)["out_of_line"] = True
     return function
 
 
-def _digest() -> str:
+def short_name(label: str, description: str) -> str:
+    """Return a name that stands for a long description, alike in every process.
+
+    Real and complex code is cached by different processes, and then linked by name.
+    """
+    return f"{label}_{hashlib.sha256(description.encode()).hexdigest()[:12]}"
+
+
+def _describe_engine() -> str:
     sources = sorted(Path(__file__).parent.glob("*.py"))
-    text = b"".join(source.read_bytes() for source in sources)
-    checked = str(numba.config.BOUNDSCHECK).encode()  # type: ignore[attr-defined]
-    return hashlib.sha256(text + checked).hexdigest()[:12]
+    text = "".join(source.read_text() for source in sources)
+    return text + str(numba.config.BOUNDSCHECK)  # type: ignore[attr-defined]
 
 
-_DIGEST = _digest()
+_ENGINE = _describe_engine()
 
 
 def entry_point[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     # numba's cache notices neither a changed callee nor bounds checking, so the
     # name that it files the code under has to.
-    function.__qualname__ += f"_{_DIGEST}"
+    function.__qualname__ = short_name(function.__qualname__, _ENGINE)
     dispatcher = numba.njit(nogil=True, pipeline_class=EntryCompiler, **_OPTIONS)(
         function
     )

@@ -17,7 +17,12 @@ from .compiler import compiled
 from .layout import Configuration, Model, Work
 from .metric import TINY, is_wide, rate_prior, slab_prior
 from .random import gamma, uniform, unit_noise
-from .target import noise_floor, visibility_of, whitened_residual_energy
+from .target import (
+    log_determinant,
+    noise_floor,
+    visibility_of,
+    whitened_residual_energy,
+)
 from .vectors import square
 
 # The scale of a slab's prior. Around zero, a slab must be wider than the noise to
@@ -196,7 +201,7 @@ def _set_coordinate(work: Work, index: int, value: float) -> float:
 @compiled
 def _log_density(work: Work, with_residual: bool) -> float:
     """Return the log posterior of the variances, given the coefficients."""
-    model, spectrum = work.model, work.spectrum
+    model = work.model
     settings, state, half = model.settings, model.state, model.settings.half
     total = -0.5 * math.log(state.scale) - half / state.scale
     if with_residual:
@@ -207,8 +212,7 @@ def _log_density(work: Work, with_residual: bool) -> float:
         total += half * state.n_outliers * math.log(state.visibility)
         total -= half * (count * math.log(state.noise) + misfit / state.noise)
         total -= 1e-8 * state.noise / (state.energy + 1e20 * TINY) * state.learn_noise
-        for k in range(len(spectrum.values) if state.background > 0 else 0):
-            total -= half * math.log(1 + state.background * spectrum.values[k])
+        total -= half * log_determinant(work, state.background)
     floor = _total_noise(model) + _CLEAR_OF_BACKGROUND * state.background * state.noise
     for slab in range(len(model.slabs)):
         record = model.slabs[slab]

@@ -1,35 +1,30 @@
 """Passing the engine's named tuples by reference.
 
 numba passes a tuple by value, as seven machine words or more for each array in it.
-That made calls slow, and compiling several times slower. A reference has the tuple's
-attributes and is one pointer, so the rest of the engine need not know of it.
+That made calls slow, and compiling several times slower. A reference is one pointer. It
+has the tuple's attributes, with spans for its arrays.
 """
 
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, lower_getattr_generic, models, register_model
 
-from .compiler import intrinsic
+from .compiler import intrinsic, short_name
 from .spans import Span, span_of
 
 
-class _Reference(types.Type):
-    _code: int  # numba numbers its types.
+def _is_tuple(kind: Any) -> bool:
+    return isinstance(kind, types.BaseNamedTuple)
 
+
+class _Reference(types.Type):
     def __init__(self, target: Any) -> None:
         self.target = target
-        super().__init__(f"{target.instance_class.__name__}_reference")
-
-    @property
-    def key(self) -> Any:
-        return self.target
-
-    @property
-    def mangling_args(self) -> tuple[str, tuple[()]]:
-        return f"{self.name}{self._code}", ()
+        super().__init__(short_name(target.instance_class.__name__, target.name))
 
 
 @register_model(_Reference)
@@ -45,7 +40,7 @@ class _Attributes(AttributeTemplate):
 
     def generic_resolve(self, reference: _Reference, name: str) -> Any:  # type: ignore[override]
         field = reference.target[reference.target.fields.index(name)]
-        return _Reference(field) if isinstance(field, types.BaseNamedTuple) else field
+        return _Reference(field) if _is_tuple(field) else field
 
 
 @lower_getattr_generic(_Reference)
@@ -54,27 +49,31 @@ def _load(
 ) -> Any:
     index = reference.target.fields.index(name)
     place = cgutils.gep_inbounds(builder, pointer, 0, index)
-    is_nested = isinstance(reference.target[index], types.BaseNamedTuple)
-    if is_nested:
+    if _is_tuple(reference.target[index]):
         return place
     value = builder.load(place)
+    # A tuple never changes, so a store to one of its arrays calls for no new load.
     value.set_metadata("invariant.load", builder.module.add_metadata([]))
     return value
 
 
 def _with_spans(kind: Any) -> Any:
-    if isinstance(kind, types.BaseNamedTuple):
+    if _is_tuple(kind):
         return types.NamedTuple(tuple(map(_with_spans, kind)), kind.instance_class)
-    return Span(kind.dtype, kind.ndim) if isinstance(kind, types.Array) else kind
+    if not isinstance(kind, types.Array):
+        return kind
+    if kind.layout != "C":
+        raise TypeError("The engine takes only C-contiguous arrays.")
+    return Span(kind.dtype, kind.ndim)
 
 
-def _convert(context: Any, builder: Any, kind: Any, value: Any, place: Any) -> None:
-    if isinstance(kind, types.BaseNamedTuple):
+def _store(context: Any, builder: Any, kind: Any, value: Any, place: Any) -> None:
+    if _is_tuple(kind):
         for index, field in enumerate(kind):
-            part = builder.extract_value(value, index)
-            _convert(context, builder, field, part, cgutils.gep_inbounds(builder, place, 0, index))
+            within = cgutils.gep_inbounds(builder, place, 0, index)
+            _store(context, builder, field, builder.extract_value(value, index), within)
     elif isinstance(kind, types.Array):
-        builder.store(span_of(context, builder, kind, value)[1], place)
+        builder.store(span_of(context, builder, kind, value), place)
     else:
         builder.store(value, place)
 
@@ -85,11 +84,13 @@ def refer_to(typing_context: Any, target: Any) -> Any:
 
     It counts no references, so only ``compiled`` functions may read through it.
     """
+    converted = _with_spans(target)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        place = cgutils.alloca_once(builder, context.get_value_type(signature.return_type.target))
-        _convert(context, builder, target, arguments[0], place)
-        from llvmlite import ir
-        return builder.asm(ir.FunctionType(place.type, [place.type]), "", "=r,0,~{memory}", [place], True)
+        place = cgutils.alloca_once(builder, context.get_value_type(converted))
+        _store(context, builder, target, arguments[0], place)
+        # Empty assembly hides the address, so that no load can move before the stores.
+        identity = ir.FunctionType(place.type, [place.type])
+        return builder.asm(identity, "", "=r,0,~{memory}", [place], side_effect=True)
 
-    return _Reference(_with_spans(target))(target), generate
+    return _Reference(converted)(target), generate

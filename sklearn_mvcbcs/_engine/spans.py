@@ -22,36 +22,31 @@ from numba.extending import (
     type_callable,
 )
 
+from .compiler import short_name
+
 
 class Span(types.Type):
     """The type of a C-contiguous array, in the engine."""
 
-    _code: int  # numba numbers its types.
-
     def __init__(self, dtype: Any, ndim: int) -> None:
         self.dtype, self.ndim = dtype, ndim
-        super().__init__(f"span({dtype}, {ndim})")
-
-    @property
-    def mangling_args(self) -> tuple[str, tuple[()]]:
-        """A short name; a record's own lists all its fields."""
-        return f"span{self._code}", ()
+        super().__init__(short_name(f"span{ndim}d", dtype.name))
 
 
 @register_model(Span)
 class _Model(models.StructModel):
     def __init__(self, manager: Any, span: Span) -> None:
         lengths = [(f"length{axis}", types.intp) for axis in range(span.ndim)]
-        super().__init__(manager, span, [("data", types.CPointer(span.dtype)), *lengths])
+        super().__init__(
+            manager, span, [("data", types.CPointer(span.dtype)), *lengths]
+        )
 
 
-def span_of(context: Any, builder: Any, array: Any, value: Any) -> tuple[Span, Any]:
-    """Convert one of numba's arrays; return the span's type and value."""
-    if array.layout != "C":
-        raise TypeError("The engine takes only C-contiguous arrays.")
+def span_of(context: Any, builder: Any, array: Any, value: Any) -> Any:
+    """Convert a C-contiguous array of numba's, given its type and its value."""
     fields = context.make_array(array)(context, builder, value)
     parts = [fields.data, *cgutils.unpack_tuple(builder, fields.shape)]
-    return Span(array.dtype, array.ndim), cgutils.make_anonymous_struct(builder, parts)
+    return cgutils.make_anonymous_struct(builder, parts)
 
 
 def _shape(builder: Any, span: Span, value: Any) -> list[Any]:
@@ -97,7 +92,7 @@ def _selected(span: Any, index: Any) -> Any:
         return None
     if index == types.slice2_type:
         return span
-    places = index.types if isinstance(index, types.BaseTuple) else [index]
+    places = getattr(index, "types", [index])  # A tuple's members.
     if not all(types.unliteral(place) == types.intp for place in places):
         return None
     left = span.ndim - len(places)

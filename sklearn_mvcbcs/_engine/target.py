@@ -5,6 +5,8 @@ covariance I + b Phi D Phi'. In the spectrum's basis that is diagonal, so whiten
 is one weight for each direction.
 """
 
+import math
+
 from .compiler import compiled
 from .layout import Model, Target, Work
 from .matrix import account, forget, gram_of, subtract_fit
@@ -32,6 +34,17 @@ def visibility_of(work: Work, background: float) -> float:
     for k in range(len(values)):
         left += 1 / (1 + background * values[k])
     return left / n_observations
+
+
+@compiled
+def log_determinant(work: Work, background: float) -> float:
+    """Return that of the measurements' covariance, with few logarithms."""
+    values, total, product = work.spectrum.values, 0.0, 1.0
+    for k in range(len(values) if background > 0 else 0):
+        product *= 1 + background * values[k]
+        if product > 1e100:
+            total, product = total + math.log(product), 1.0
+    return total + math.log(product)
 
 
 @compiled
