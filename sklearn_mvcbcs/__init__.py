@@ -4,7 +4,7 @@ from ._estimators import FBMPRegressor, MvCBayesianPursuit
 from ._posterior import Posterior
 from ._pursuit import bayesian_pursuit, bayesian_pursuit_gram
 
-__version__ = "0.3.2"
+__version__ = "0.3.3"
 
 __all__ = [
     "FBMPRegressor",

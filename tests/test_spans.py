@@ -8,8 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sklearn_mvcbcs._engine.compiler import compiled
-from sklearn_mvcbcs._engine.linking import EntryCompiler
+from sklearn_mvcbcs._engine.compiler import compiled, entry_point
 from sklearn_mvcbcs._engine.reference import refer_to
 
 
@@ -33,12 +32,12 @@ def read(pair, i, j):
     return pair.matrix[i, j]
 
 
-@numba.njit(pipeline_class=EntryCompiler)
+@entry_point
 def copy_spans(pair, start, stop):
     return copy_rows(refer_to(pair), start, stop)
 
 
-@numba.njit(pipeline_class=EntryCompiler)
+@entry_point
 def read_span(pair, i, j):
     return read(refer_to(pair), i, j)
 

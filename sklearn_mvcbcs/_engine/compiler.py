@@ -11,25 +11,23 @@ from numba.extending import register_jitable
 
 from .linking import EntryCompiler, InnerCompiler
 
-# Sums may be reordered so that they vectorise; infinities keep their meaning.
+# Sums may be reordered so that they vectorise; infinities keep their meaning. Nothing
+# may allocate, which spares counting references to every array.
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "nsz"},
     "no_cfunc_wrapper": True,
+    "_nrt": False,
 }
-_INNER_OPTIONS = _OPTIONS | {"pipeline_class": InnerCompiler}
 
 # Callers leave out the first argument, which numba's annotations do not know.
 intrinsic: Any = numba.extending.intrinsic
 
 
 def compiled[Function: Callable[..., Any]](function: Function) -> Function:
-    """Make a function part of the engine.
-
-    It may not allocate. That spares reference counting on every array of the
-    tuples it takes, which would cost more than most of these functions do.
-    """
-    return cast(Function, register_jitable(_nrt=False, **_INNER_OPTIONS)(function))
+    """Make a function part of the engine."""
+    register = register_jitable(pipeline_class=InnerCompiler, **_OPTIONS)
+    return cast(Function, register(function))
 
 
 def out_of_line[Function: Callable[..., Any]](function: Function) -> Function:

@@ -91,9 +91,7 @@ class _InnerLibrary(_Library):
 class _EntryLibrary(_Library):
     def _optimize_final_module(self) -> None:
         builder = self._pass_builder()
-        passes = builder.getModulePassManager()
-        passes.add_refprune_pass()  # An entry point counts references to its slices.
-        passes.run(self._final_module, builder)
+        builder.getModulePassManager().run(self._final_module, builder)
 
     def finalize(self) -> None:
         # The linker takes only what is called for already, so callers go first.

@@ -16,9 +16,7 @@ class _Lower(Lower):
             self.function.attributes.add("noinline")
 
     def delvar(self, name: str) -> None:
-        """Release a variable only where references are counted."""
-        if self.context.enable_nrt:
-            super().delvar(name)
+        """Release nothing, since the engine counts no references."""
 
     def _parts(self, variable: Any) -> tuple[Any, Any]:
         """Return a number's real part, and its imaginary part or None."""

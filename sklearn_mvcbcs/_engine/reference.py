@@ -80,10 +80,7 @@ def _store(context: Any, builder: Any, kind: Any, value: Any, place: Any) -> Non
 
 @intrinsic
 def refer_to(typing_context: Any, target: Any) -> Any:
-    """Return a reference to a named tuple, valid while the calling function runs.
-
-    It counts no references, so only ``compiled`` functions may read through it.
-    """
+    """Return a reference to a named tuple, valid while the calling function runs."""
     converted = _with_spans(target)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
