@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from sklearn_mvcbcs import FBMPRegressor, MvCBayesianPursuit
+from sklearn_mvcbcs._runner import _split
 
 MODELS = st.builds(
     lambda Estimator, **options: Estimator(**options),
@@ -101,3 +102,10 @@ def test_any_valid_parameters_give_finite_output(model, problem, data):
     )
     assert np.isfinite(outcome(model, *problem[:2])).all()
     assert model.posterior_configs_.sum(axis=1).max() <= (model.lmax or np.inf)
+
+
+@given(st.integers(1, 500), st.integers(1, 40))
+def test_chunks_hold_each_target_once_and_in_order(n_targets, size):
+    chunks = [range(n_targets)[part] for part in _split(n_targets, size)]
+    assert [target for chunk in chunks for target in chunk] == list(range(n_targets))
+    assert all(0 < len(chunk) <= size for chunk in chunks)
