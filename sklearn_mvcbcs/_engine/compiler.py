@@ -36,12 +36,12 @@ def out_of_line[Function: Callable[..., Any]](function: Function) -> Function:
     return function
 
 
-def short_name(label: str, description: str) -> str:
-    """Return a name that stands for a long description, alike in every process.
+def digest(description: str) -> str:
+    """Return a short name for a long description, alike in every process.
 
     Real and complex code is cached by different processes, and then linked by name.
     """
-    return f"{label}_{hashlib.sha256(description.encode()).hexdigest()[:12]}"
+    return hashlib.sha256(description.encode()).hexdigest()[:12]
 
 
 def _describe_engine() -> str:
@@ -50,14 +50,14 @@ def _describe_engine() -> str:
     return text + str(numba.config.BOUNDSCHECK)  # type: ignore[attr-defined]
 
 
-_ENGINE = _describe_engine()
+_ENGINE_DIGEST = digest(_describe_engine())
 
 
 def entry_point[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     # numba's cache notices neither a changed callee nor bounds checking, so the
     # name that it files the code under has to.
-    function.__qualname__ = short_name(function.__qualname__, _ENGINE)
+    function.__qualname__ += f"_{_ENGINE_DIGEST}"
     dispatcher = numba.njit(nogil=True, pipeline_class=EntryCompiler, **_OPTIONS)(
         function
     )

@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, lower_getattr_generic, models, register_model
 
-from .compiler import intrinsic, short_name
+from .compiler import digest, intrinsic
 from .spans import Span, span_of
 
 
@@ -24,7 +24,7 @@ def _is_tuple(kind: Any) -> bool:
 class _Reference(types.Type):
     def __init__(self, target: Any) -> None:
         self.target = target
-        super().__init__(short_name(target.instance_class.__name__, target.name))
+        super().__init__(f"{target.instance_class.__name__}_{digest(target.name)}")
 
 
 @register_model(_Reference)

@@ -22,7 +22,7 @@ from numba.extending import (
     type_callable,
 )
 
-from .compiler import short_name
+from .compiler import digest
 
 
 class Span(types.Type):
@@ -30,7 +30,7 @@ class Span(types.Type):
 
     def __init__(self, dtype: Any, ndim: int) -> None:
         self.dtype, self.ndim = dtype, ndim
-        super().__init__(short_name(f"span{ndim}d", dtype.name))
+        super().__init__(f"span{ndim}d_{digest(dtype.name)}")
 
 
 @register_model(Span)
@@ -60,30 +60,28 @@ def _check(context: Any, builder: Any, index: Any, limit: Any) -> None:
 
 def _clip(context: Any, builder: Any, end: Any, length: Any) -> Any:
     end = builder.select(builder.icmp_signed("<", end, length), end, length)
-    if context.enable_boundscheck:
-        _check(context, builder, end, builder.add(length, length.type(1)))
+    _check(context, builder, end, builder.add(length, length.type(1)))
     return end
 
 
 def _find(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
     """Return the address and the shape of what an index selects."""
     (span, kind), (value, index) = signature.args[:2], arguments[:2]
-    shape = _shape(builder, span, value)
-    if isinstance(kind, types.SliceType):
-        start, stop = (builder.extract_value(index, end) for end in range(2))
-        stop = _clip(context, builder, stop, shape[0])
-        offset = _clip(context, builder, start, stop)
-        kept = [builder.sub(stop, offset), *shape[1:]]
-    elif isinstance(kind, types.BaseTuple):
+    data, shape = builder.extract_value(value, 0), _shape(builder, span, value)
+    if isinstance(kind, types.BaseTuple):
         row, column = cgutils.unpack_tuple(builder, index)
         _check(context, builder, row, shape[0])
         _check(context, builder, column, shape[1])
-        offset, shape, kept = builder.add(builder.mul(row, shape[1]), column), [], []
+        return [builder.gep(data, [builder.add(builder.mul(row, shape[1]), column)])]
+    if isinstance(kind, types.SliceType):
+        start, stop = (builder.extract_value(index, end) for end in range(2))
+        stop = _clip(context, builder, stop, shape[0])
+        first = _clip(context, builder, start, stop)
+        kept = [builder.sub(stop, first), *shape[1:]]
     else:
         _check(context, builder, index, shape[0])
-        offset, kept = index, shape[1:]
-    offset = reduce(builder.mul, shape[1:], offset)
-    return [builder.gep(builder.extract_value(value, 0), [offset]), *kept]
+        first, kept = index, shape[1:]
+    return [builder.gep(data, [reduce(builder.mul, shape[1:], first)]), *kept]
 
 
 def _selected(span: Any, index: Any) -> Any:

@@ -71,9 +71,8 @@ def clear_tally(work: Work) -> None:
 
 
 @compiled
-def _add_moments(work: Work, slab: int, chances: Array) -> None:
-    """Add each coefficient's moments in a slab, or outside all if ``slab`` is -1."""
-    in_slab, slab = 1.0 * (slab >= 0), max(slab, 0)
+def _add_moments(work: Work, slab: int, in_slab: float, chances: Array) -> None:
+    """Add each coefficient's moments in a slab, or outside all if ``in_slab`` is 0."""
     model, tally, spread = work.model, work.tally, work.spectrum.spread
     slack, overlap, origin = work.scratch.values, work.scratch.row, tally.origin
     first, second = tally.first_moment, tally.second_moment
@@ -120,7 +119,7 @@ def tally_sweep(work: Work, batch: int) -> None:
         for j in range(len(totals)):
             chances[j] /= totals[j]
             inclusion[j] += in_slab * chances[j]
-        _add_moments(work, slab, chances)
+        _add_moments(work, max(slab, 0), in_slab, chances)
 
 
 @compiled
